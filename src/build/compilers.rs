@@ -87,7 +87,8 @@ pub(super) fn describe(
     if compilers.is_empty() {
         return Ok(None);
     }
-    let home = builder.wrapper_home.get_or_init(|| directory::install_program(&builder.settings.store_root, node));
+    let home =
+        builder.wrapper_home.get_or_init(|| directory::install_program(&builder.config.general.store_root, node));
     let wrapped = compilers.iter().map(|Compiler { language, package, program }| Wrapped {
         language: *language,
         name: language.program_of(&package.name),

@@ -84,7 +84,7 @@ pub(super) fn assemble(
     stage: &Path,
     mut session: Option<&mut Session>,
 ) -> Result<Environment> {
-    let mut base = cleaning(&builder.inherited, builder.settings.dirty);
+    let mut base = cleaning(&builder.inherited, builder.config.general.dirty);
     let mut variables = builder.inherited.clone();
     base.apply(&mut variables);
     for (name, value) in crate::store::load_modules(visible.iter().map(|it| it.node), &mut variables)? {
@@ -102,7 +102,7 @@ pub(super) fn assemble(
     let visible = &*visible;
     if let Some(wrappers) = wrappers {
         describe_directories(visible, prefix, &mut base);
-        let managed = [stage, &builder.settings.store_root].into_iter().chain(node.checkout()).collect_vec();
+        let managed = [stage, &builder.config.general.store_root].into_iter().chain(node.checkout()).collect_vec();
         base.set("SPACK_MANAGED_DIRS", patterns::below(&managed));
         base.set("SPACK_SHORT_SPEC", node.label());
         base.set(wrapper::PATH_VARIABLE, wrappers.display());

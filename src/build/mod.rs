@@ -35,7 +35,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::config::{Config, General};
+use crate::config::Config;
 use crate::diagnostic::{Context, Error, Result};
 use crate::event::Reporter;
 use crate::fetch::Fetched;
@@ -101,7 +101,6 @@ pub struct Builder<'a> {
     pub jobserver: Jobserver,
     repos: &'a Repos,
     config: &'a Config,
-    settings: &'a General,
     options: BuildOptions,
     inherited: Variables,
     host: Box<dyn hosted::Parent + 'a>,
@@ -144,7 +143,6 @@ impl<'a> Builder<'a> {
             jobserver: Jobserver::new(config.general.build_jobs, scratch.path())?,
             repos,
             config,
-            settings: &config.general,
             options,
             inherited: std::env::vars_os().collect(),
             host: Box::new(Mutex::new(LazyHost::new(repos, config))),
@@ -158,7 +156,7 @@ impl<'a> Builder<'a> {
 
     /// Fills the claimed prefix. `fetched` has one entry for each of `order.inputs.wanted()`.
     pub fn build(&self, order: &Order, fetched: Vec<Fetched>, claim: &Claim) -> Result<()> {
-        let stage = Stage::create(&self.settings.build_stage, &order.node, claim.prefix())?;
+        let stage = Stage::create(&self.config.general.build_stage, &order.node, claim.prefix())?;
         match self.build_in(&stage, order, fetched, claim) {
             Ok(()) if order.node.checkout().is_some() => {}
             Ok(()) if self.options.keep_stage => {
@@ -175,7 +173,7 @@ impl<'a> Builder<'a> {
         let skips_patches = self.options.skip_patches && node.checkout().is_some();
         let increment = Increment::begin(order, stage, skips_patches)?;
         let mut runner = Runner::new(self, node, stage, claim.lock())?;
-        if let Some(settings) = &self.settings.sandbox {
+        if let Some(settings) = &self.config.general.sandbox {
             // A checkout's source is outside its stage.
             let own = [prefix, &stage.source(), self.jobserver.path()];
             runner.confine(Sandbox::new(settings, stage, &own, self.scratch.path())?);
@@ -226,7 +224,7 @@ impl<'a> Builder<'a> {
             Some(Err(error)) => warn("its run environment is not recorded", error),
             None => {}
         }
-        if let Err(error) = shebang::shorten_all(prefix, &self.settings.store_root) {
+        if let Err(error) = shebang::shorten_all(prefix, &self.config.general.store_root) {
             warn("some of its scripts will not start", error);
         }
         self.children.check()?;

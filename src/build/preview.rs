@@ -19,7 +19,7 @@ pub struct Preview {
 impl Builder<'_> {
     pub fn preview(&self, node: &Node, with_arguments: bool) -> Result<Preview> {
         let (recipe, prefix) = (self.repos.recipe_of(node)?, self.store.prefix(node)?);
-        let stage = Stage::named(&self.settings.build_stage, node, &prefix);
+        let stage = Stage::named(&self.config.general.build_stage, node, &prefix);
         let mut visible = environment::visible_to(self, node)?;
         let mut session = Session::start(self, node, &visible, &stage, &tempfile::tempfile()?, &[])?;
         let environment = environment::assemble(self, node, &mut visible, &prefix, stage.root(), session.as_mut())?;

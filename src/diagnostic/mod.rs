@@ -22,6 +22,7 @@ struct Parts {
     details: Vec<String>,
     hints: Vec<String>,
     wrong_call: bool,
+    gone: bool,
 }
 
 impl Error {
@@ -72,6 +73,17 @@ impl Error {
         self
     }
 
+    /// Marks it as a place's own answer that it lacks a file, or has another. A place that cannot be asked is not that.
+    pub fn gone(mut self, is_gone: bool) -> Self {
+        self.0.gone = is_gone;
+        self
+    }
+
+    /// The text, for use as a detail of another error.
+    pub fn without_hints(&self) -> String {
+        Self(Box::new(Parts { hints: Vec::new(), ..(*self.0).clone() })).to_string()
+    }
+
     /// Puts what was being attempted before the message.
     pub fn during(mut self, attempt: impl fmt::Display) -> Self {
         self.0.message = format!("{attempt}: {}", self.0.message);
@@ -92,6 +104,10 @@ impl Error {
 
     pub fn is_wrong_call(&self) -> bool {
         self.0.wrong_call
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.0.gone
     }
 }
 

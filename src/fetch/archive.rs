@@ -109,7 +109,7 @@ impl Fetcher {
                 Err(failure) => failures.push(failure),
             }
         }
-        let path = found.ok_or_else(|| nowhere(wanted, &failures))?;
+        let path = found.ok_or_else(|| nowhere(&wanted.stem, &failures))?;
         mismatches.into_iter().for_each(|mismatch| self.reporter.warn(mismatch));
         Ok(fetched(&path))
     }

@@ -45,6 +45,7 @@ impl Checksum {
             return Ok(());
         }
         Err(error!("the file has another {} than the recipe gives", self.algorithm)
+            .gone(true)
             .detail(format!("expected {}\nreceived {actual} ({} bytes)", self.expected, path.metadata()?.len()))
             .hint("the file may have been regenerated or tampered with; use a mirror that has the original, or check the new file and update the recipe"))
     }

@@ -4,19 +4,10 @@ use std::path::PathBuf;
 
 use super::mirror::MirrorPaths;
 use super::{Fetcher, Wanted, nowhere};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::Result;
 use crate::error;
-use crate::recipe::{Archive, Source};
+use crate::recipe::{Archive, Source, file_name_in};
 use crate::sys::files;
-
-/// Whether a fetch failed because the last place that was asked lacks the file, or has another.
-pub fn is_gone_or_changed(error: &Error) -> bool {
-    let signs =
-        ["the server answered 404", "the server answered 410", "there is no such file", "than the recipe gives"];
-    let text = super::without_hints(error);
-    let last = text.lines().rfind(|line| !line.starts_with("    ")).unwrap_or_default();
-    signs.iter().any(|sign| last.contains(sign))
-}
 
 impl Fetcher {
     /// What a mirror or upstream has now, or if neither can be reached what they had last. Gives `wanted` with the
@@ -44,9 +35,9 @@ impl Fetcher {
             self.permissions.publish(&wanted.package, &draft, &last_digest)?;
             return Ok((wanted, path));
         }
-        let failure = nowhere(wanted, &failures);
+        let failure = nowhere(archive.urls.first().map_or(&wanted.stem, |url| file_name_in(url)), &failures);
         match files::read_text(&last_digest).ok().and_then(with_digest).filter(|(_, path)| path.exists()) {
-            Some(last) if !is_gone_or_changed(&failure) => {
+            Some(last) if !failure.is_gone() => {
                 self.reporter.warn(failure.during("using the copy that was fetched before"));
                 Ok(last)
             }

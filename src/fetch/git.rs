@@ -91,7 +91,7 @@ impl Fetcher {
         }
         files::remove_tree(&partial)?;
         if !fetched.path.exists() {
-            return Err(nowhere(wanted, &failures));
+            return Err(nowhere(&wanted.stem, &failures));
         }
         if let Some(failure) = failures.into_iter().next().filter(|_| !is_fixed(git)) {
             self.reporter.warn(failure.during(format!("using an earlier copy of {}", wanted.stem)));

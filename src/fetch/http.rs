@@ -98,7 +98,7 @@ impl Http {
         })?;
         match response.status() {
             status if status.is_success() || status == StatusCode::RANGE_NOT_SATISFIABLE && start > 0 => Ok(response),
-            status => Err(error!("the server answered {status}").into()),
+            status => Err(error!("the server answered {status}").gone(matches!(status.as_u16(), 404 | 410)).into()),
         }
     }
 

@@ -33,7 +33,6 @@ use crate::event::{Event, Reporter};
 use crate::recipe::Source;
 use apt::Apt;
 use cache::Cache;
-pub use current::is_gone_or_changed;
 pub use expansion::Expansion;
 pub use extract::{Extraction, Member};
 pub use git::with_submodules;
@@ -136,18 +135,14 @@ fn unsupported(kind: &str) -> Error {
     error!("its source is in {kind}, and only URLs and git are supported")
 }
 
-/// The error for a source that every place failed to give.
-fn nowhere(wanted: &Wanted, failures: &[Error]) -> Error {
-    let error = error!("cannot fetch {}", wanted.stem);
-    let mut error = failures.iter().fold(error, |error, failure| error.detail(without_hints(failure)));
+/// The error for a source that every place failed to give. The last place decides whether it is gone.
+fn nowhere(name: &str, failures: &[Error]) -> Error {
+    let error = error!("cannot fetch {name}").gone(failures.last().is_some_and(Error::is_gone));
+    let mut error = failures.iter().fold(error, |error, failure| error.detail(failure.without_hints()));
     for hint in failures.iter().flat_map(Error::hints).unique() {
         error = error.hint(hint);
     }
     error
-}
-
-fn without_hints(error: &Error) -> String {
-    error.to_string().split("\nhint: ").next().unwrap_or_default().into()
 }
 
 /// Shows as running until it is dropped.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::mirror::MirrorPaths;
 use super::transfer::is_local;
-use super::{DOWNLOADS_AT_ONCE, Fetcher, Wanted, side_by_side, unsupported, without_hints};
+use super::{DOWNLOADS_AT_ONCE, Fetcher, Wanted, side_by_side, unsupported};
 use crate::diagnostic::{Error, Result};
 use crate::error;
 use crate::recipe::Source;
@@ -91,7 +91,7 @@ fn report(missing: &[(&Wanted, Vec<Error>)]) -> Error {
         count => error!("{count} sources cannot be fetched"),
     };
     for (wanted, failures) in missing {
-        let reasons = failures.iter().map(without_hints).join("\n");
+        let reasons = failures.iter().map(Error::without_hints).join("\n");
         error = error.detail(MirrorPaths::of(wanted).by_name).detail(textwrap::indent(&reasons, "  "));
     }
     let hints = missing.iter().flat_map(|(_, failures)| failures).flat_map(Error::hints).unique();

@@ -34,7 +34,7 @@ pub fn is_local(url: &str) -> bool {
 
 fn open(path: &Path) -> Result<File> {
     match path.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(error!("there is no such file")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(error!("there is no such file").gone(true)),
         Ok(metadata) if !metadata.is_file() => Err(error!("this is not a file")),
         _ => Ok(File::open(path)?),
     }

@@ -47,7 +47,7 @@ impl Fetcher {
             let fetched = Fetched { path, name, keep_packed: archive.keep_packed };
             return Ok(Download { url: url.clone(), archive, fetched });
         }
-        Err(nowhere(&wanted(archive), &failures))
+        Err(nowhere(&wanted(archive).stem, &failures))
     }
 
     /// The links on a page, or to the entries of a local directory. Those to directories end in a slash.

@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::diagnostic::{Context, Error, Result};
 use crate::error;
 use crate::event::Reporter;
-use crate::fetch::{Fetcher, Wanted, is_gone_or_changed, redact};
+use crate::fetch::{Fetcher, Wanted, redact};
 use crate::recipe::rpm::Selection;
 use crate::recipe::{Archive, Source, file_name_in};
 use crate::signing::Keyring;
@@ -155,10 +155,10 @@ impl Repository {
 
     fn download(&self, wanted: &Wanted, is_pinned: bool) -> Result<PathBuf> {
         self.fetcher.fetch(wanted).map(|fetched| fetched.path).map_err(|error| {
-            if !is_gone_or_changed(&error) {
+            if !error.is_gone() {
                 return error;
             }
-            let cause = error.to_string().split("\nhint: ").next().unwrap_or_default().to_owned();
+            let cause = error.without_hints();
             match is_pinned {
                 true => error!("the repository no longer has {} as the recipe pins it", wanted.stem)
                     .detail(cause)
@@ -210,7 +210,7 @@ impl Repository {
     fn has_signed_index(&self) -> Result<bool> {
         let check = || {
             let signature = match self.current(self.url(&format!("{INDEX}.asc"))?) {
-                Err(error) if is_gone_or_changed(&error) => return Ok(false),
+                Err(error) if error.is_gone() => return Ok(false),
                 other => std::fs::read(other?)?,
             };
             self.keyring()?.verify_detached(&signature, &std::fs::read(self.index()?)?).context(|| INDEX)?;

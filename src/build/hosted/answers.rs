@@ -41,7 +41,7 @@ pub struct Answers<'a> {
 
 impl Answerer for Answers<'_> {
     fn answer(&self, question: &str, arguments: Value) -> Result<Value> {
-        let (builder, root) = (self.builder, &self.builder.settings.store_root);
+        let (builder, root) = (self.builder, &self.builder.config.general.store_root);
         Ok(match question {
             "apply_changes" => {
                 let (changes, before): (Changes, BTreeMap<String, String>) = from_value(arguments)?;
@@ -94,7 +94,7 @@ impl Answers<'_> {
         if is_root && !self.stages.is_empty() {
             return Ok(self.stages.clone());
         }
-        let stage = Stage::named(&self.builder.settings.build_stage, node, &self.builder.store.prefix(node)?);
+        let stage = Stage::named(&self.builder.config.general.build_stage, node, &self.builder.store.prefix(node)?);
         let path = stage.root().into();
         Ok(vec![StagePaths { path, source_path: stage.source(), archive_file: None, resource: None }])
     }

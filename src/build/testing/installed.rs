@@ -31,7 +31,7 @@ impl Builder<'_> {
         let (node, stage, nothing_to_lock) = (trial.node, Stage::at(directory), tempfile::tempfile()?);
         files::create_dirs(&stage.source())?;
         let mut runner = Runner::new(self, node, &stage, nothing_to_lock.as_fd())?;
-        let mut changes = environment::cleaning(&self.inherited, self.settings.dirty);
+        let mut changes = environment::cleaning(&self.inherited, self.config.general.dirty);
         // The tools that built it may be gone, and few tests need them.
         let mut visible = Vec::new();
         for dependency in environment::visible_to(self, node)? {

@@ -181,21 +181,29 @@ impl Encoder<'_> {
     }
 
     /// Among graphs of equal cost, takes the one that is best for each package in turn, by name, and then the one
-    /// that answers the earliest requests.
+    /// that answers the earliest requests. So of requests for one package that nothing else needs, the first is taken.
     fn break_ties(&mut self) -> Result<()> {
         const MANY: usize = 40;
         let mut unwanted = Vec::new();
-        for &slot in self.grounded.iter().sorted_by_key(|&&slot| (&self.package_of(slot).name, slot)) {
+        for slot in self.grounded.iter().copied().sorted_by_key(|&slot| (self.name(slot), slot)) {
             let slot = &self.slots[slot];
+            let variants_count = match self.universe.requests_are_optional && slot.root != Lit::FALSE {
+                true => self.formula.or(slot.incoming.iter().map(|&edge| self.edges[edge].active)),
+                false => Lit::TRUE,
+            };
             unwanted.extend(slot.extras.iter().map(|&(_, lit)| lit));
             unwanted.extend(slot.versions.0.iter().skip(1).rev().map(|&(_, lit)| lit));
             unwanted.extend(slot.targets.0.iter().skip(1).rev().map(|&(_, lit)| lit));
             unwanted.extend(slot.outgoing.iter().rev().map(|&edge| self.edges[edge].active));
-            unwanted
-                .extend(slot.variants.iter().flat_map(|variant| variant.values.iter().rev().map(|value| value.lit)));
+            let values = slot.variants.iter().flat_map(|variant| variant.values.iter().rev());
+            unwanted.extend(values.map(|value| self.formula.and([variants_count, value.lit])));
             unwanted.extend(slot.chosen.values().rev());
         }
         unwanted.extend(self.answered.iter().map(|&lit| !lit));
+        if self.universe.requests_are_optional {
+            // The last model lacks the gates that were just made.
+            self.is_possible(Lit::TRUE)?;
+        }
         self.formula.propagate();
         unwanted.retain(|&lit| self.formula.fixed(lit).is_none());
         let values = |encoder: &Self| unwanted.iter().map(|&lit| encoder.formula.holds(lit)).collect_vec();

@@ -53,9 +53,7 @@ struct Packer<'a> {
 /// `roots` must be installed. Gives the files that were written.
 pub fn export(context: &Context, roots: &[Arc<Node>], export: &Export) -> Result<Vec<PathBuf>> {
     let (store, graph) = (context.store()?, Node::closure(roots, DepTypes::LINK_RUN));
-    let _hold = files::is_writable(&context.config.general.store_root)
-        .then(|| store.hold(&roots.iter().collect_vec()))
-        .transpose()?;
+    let _hold = store.hold(&roots.iter().collect_vec())?;
     let nodes = graph.iter().copied().filter(|node| node.external.is_none()).collect_vec();
     if nodes.is_empty() {
         return Err(error!("there is nothing to pack: {} is external", roots.iter().map(|it| it.label()).join(", ")));

@@ -11,7 +11,7 @@ mod steps;
 mod value;
 mod variants;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::{Build, PatchFile, Recipe};
 use crate::diagnostic::Result;
@@ -27,8 +27,6 @@ const KEYS: &[&str] = &[
     "build_system", "subdirectory", "arguments", "build_targets", "install_targets", "serial", "refuse",
     "script", "before_configure", "after_configure", "before_build", "after_build", "before_install", "after_install",
     "build_environment", "run_environment", "dependent_environment", "module_footer", "detect",
-    "repository", "key", "packages", "exclude", "per_target", "name_suffix", "checksums", "pins",
-    "roots", "rpath", "links", "files", "expect", "components",
     "check", "test_arguments", "test_targets", "skip_tests", "test_timeout", "fail_configure_on", "tests",
 ];
 
@@ -37,7 +35,8 @@ pub type PatchFinder<'a> = &'a dyn Fn(&str) -> Result<(PatchFile, String)>;
 
 /// Reads the recipe for `name` from `text`, which is the content of `file`.
 pub fn load(namespace: &Name, name: &str, file: Arc<str>, text: &str, find_patch: PatchFinder) -> Result<Recipe> {
-    let document = Document::parse(file.clone(), text, KEYS)?;
+    static ALL_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [KEYS, &rpm::KEYS].concat());
+    let document = Document::parse(file.clone(), text, &ALL_KEYS)?;
     let root = document.root()?;
     if let Some(written) = root.get("name")
         && written.text()? != name

@@ -8,7 +8,7 @@ use crate::recipe::rpm::{Component, Key, Pins, Rpm};
 use crate::recipe::{BuildSystem, Directive, PatchFile, Template};
 use crate::spec::{LANGUAGES, Name};
 
-const KEYS: [&str; 14] = [
+pub const KEYS: [&str; 14] = [
     "repository",
     "key",
     "packages",
