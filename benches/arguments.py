@@ -17,8 +17,11 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 
 from harness import Bench, run  # noqa: E402
-from peer import Spack, catalogue  # noqa: E402
-from rivals import debian_scopes  # noqa: E402
+from peer import (  # noqa: E402
+    Spack,
+    catalogue,
+    debian_scopes,  # noqa: E402
+)
 
 LEAST_SHARE = 0.98
 #: Vendors' recipes run scripts in their prefixes, which a stand-in lacks.

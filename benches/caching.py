@@ -9,8 +9,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness import Bench, Row, Time, median, run, stopwatch, timed
-from rivals import Rivals, debian_scopes
+from harness import Bench, Row, Time, median, run, stopwatch
+from peer import debian_scopes
+from rivals import Rivals
 
 
 class Shelves:
@@ -27,7 +28,7 @@ class Shelves:
 
     def _theirs(self, *arguments: str) -> Time:
         os.sync()
-        return timed([*self.spack.program, *debian_scopes(), *arguments], self.spack.environment)
+        return self.spack.once(*debian_scopes(), *arguments)
 
     def _ours(self, *arguments: str) -> Time:
         def finish() -> None:

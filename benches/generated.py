@@ -1,4 +1,4 @@
-"""A stack of tiny C libraries as TOML recipes. Compiling them takes so little that the installer's own cost shows."""
+"""A stack of tiny C libraries as TOML recipes, and as package.py for Spack. They show the installer's own cost."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import tarfile
 from dataclasses import dataclass
 
 from harness import Bench
+from peer import Spack, twins, write_twin
 
 MAKEFILE = """\
 {product}: {name}.c
@@ -27,6 +28,15 @@ build_system = "make"
 arguments = ["PREFIX={{prefix}}"]
 """
 
+TWIN = """\
+    url = "{url}"
+    version("1.0", sha256="{sha256}")
+    depends_on("c", type="build")
+    for needed in {depends}:
+        depends_on(needed)
+    install_targets = property(lambda self: ["install", f"PREFIX={{self.prefix}}"])
+"""
+
 
 @dataclass(frozen=True)
 class Stack:
@@ -34,6 +44,8 @@ class Stack:
     needs: dict[str, list[str]]
     #: What `top` prints.
     answer: int
+    #: Ready to install the same stack.
+    spack: Spack
 
 
 def generate(bench: Bench, count: int) -> Stack:
@@ -49,7 +61,7 @@ def generate(bench: Bench, count: int) -> Stack:
         write_package(bench, name, dependencies)
     repository = bench.write("stack/repo.toml", 'namespace = "stack"\n').parent
     bench.write("home/config/repos.toml", f'[repos]\nstack = "{repository}"\n')
-    return Stack(needs, values["top"])
+    return Stack(needs, values["top"], Spack(bench, twins(bench)).able_to_install())
 
 
 def write_package(bench: Bench, name: str, dependencies: list[str]) -> None:
@@ -68,3 +80,4 @@ def write_package(bench: Bench, name: str, dependencies: list[str]) -> None:
     url = bench.write(f"archives/{name}-1.0.tar.gz", packed.getvalue()).as_uri()
     sha256 = hashlib.sha256(packed.getvalue()).hexdigest()
     bench.write(f"stack/recipes/{name}.toml", RECIPE.format(url=url, sha256=sha256, depends=dependencies))
+    write_twin(bench, name, "makefile", TWIN.format(url=url, sha256=sha256, depends=dependencies))

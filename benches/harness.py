@@ -21,6 +21,8 @@ class Time:
 
     wall: float
     cpu: float
+    #: Whether the command was stopped before it had finished.
+    is_cut_short: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,13 @@ class Row:
         return self.peer.wall / self.time.wall if self.peer else 0
 
     @property
+    def aim(self) -> float | None:
+        """Half of Spack's time, unless the row has a limit of its own."""
+        return self.peer.wall / 2 if self.limit is None and self.peer else self.limit
+
+    @property
     def missed(self) -> bool:
-        return self.limit is not None and self.time.wall > self.limit
+        return self.aim is not None and self.time.wall > self.aim
 
 
 def median(times: Iterable[Time]) -> Time:
@@ -72,6 +79,8 @@ class Bench:
     binary: Path
     scratch: Path
     jobs: int
+    #: For what several benchmarks of one run can share.
+    shared: Path | None = None
 
     @property
     def home(self) -> Path:

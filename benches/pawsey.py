@@ -12,13 +12,12 @@ import re
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
 
 sys.dont_write_bytecode = True
 
+from graphs import below, record  # noqa: E402
 from harness import Bench, run, stopwatch  # noqa: E402
 from peer import Spack, catalogue, outside  # noqa: E402
-from rows.scale import record  # noqa: E402
 from rows.solve import facts  # noqa: E402
 
 COMPILERS = ["gcc@14.2.0 languages:=c,c++,fortran", "cce@19.0.0", "aocc@5.0.0"]
@@ -31,8 +30,6 @@ for spec in spack.environment.active_environment().all_specs():
     if spec.name != "compiler-wrapper":
         print(spack.modules.LmodModulefileWriter.from_spec(spec, "default").layout.filename)
 """
-
-Nodes = dict[str, dict[str, Any]]
 
 
 def if_known(bench: Bench, preference: re.Match[str]) -> str:
@@ -66,15 +63,6 @@ def configure(bench: Bench) -> list[str]:
     return [word for scope in ("site", "spackuser", "machine") for word in ("-C", str(bench.scratch / scope))]
 
 
-def below(root: str, nodes: Nodes) -> Nodes:
-    found, queue = {}, [root]
-    while queue:
-        if (key := queue.pop()) not in found:
-            found[key] = nodes[key]
-            queue.extend(edge["hash"] for edge in nodes[key].get("dependencies", []))
-    return found
-
-
 def graphs(lockfile: Path) -> dict[str, set[str]]:
     lock = json.loads(lockfile.read_text())
     nodes = lock.get("concrete_specs") or {node["hash"]: node for node in lock["packages"]}
@@ -106,9 +94,7 @@ def main() -> int:
     print(f"{sum(peer[key] == mine.get(key) for key in peer)} of {len(peer)} roots have the same graph")
 
     nodes = {node["hash"]: node for node in json.loads((bench.home / "env/rpm-spack.lock").read_text())["packages"]}
-    for node in (node for node in nodes.values() if "external" not in node):
-        record(bench, node, nodes)
-    bench.run("reindex")
+    record(bench, nodes)
     bench.run(*ours, "module", "lmod", "refresh", "-y")
     written = module_names([str(file) for file in tree.rglob("*.lua")], tree)
     expected = module_names(

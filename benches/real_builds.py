@@ -17,8 +17,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-from peer import outside  # noqa: E402
-from rivals import debian_scopes  # noqa: E402
+from peer import debian_scopes, outside  # noqa: E402
 
 
 def recorded_builds() -> dict[str, tuple[list[str], set[str]]]:

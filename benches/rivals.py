@@ -2,42 +2,19 @@
 
 from __future__ import annotations
 
-import re
 import shutil
-import tarfile
 from pathlib import Path
 
-from harness import Bench, Time, run, timed
-from peer import Spack, catalogue, outside, reference_scope
-
-
-def debian_scopes() -> list[str]:
-    """The compiler and Debian's build tools as externals."""
-    return [*reference_scope(), "-C", str(outside("RPM_SPACK_REFERENCE") / "debian12")]
+from harness import Bench, Time
+from peer import Spack, debian_scopes, repos_yaml
 
 
 class Rivals:
     def __init__(self, bench: Bench, *repositories: Path) -> None:
-        self.bench, self.spack = bench, Spack(bench)
-        roots = "".join(f"  {root.name}: {root}\n" for root in (*repositories, catalogue()))
-        for home in ("home", "spack"):
-            bench.write(f"{home}/config/repos.yaml", f"repos::\n{roots}")
-        # Spack downloads its compiler wrapper. A checkout beside it stands in, so digests cannot be checked.
-        recipe = (catalogue() / "packages/compiler_wrapper/package.py").read_text()
-        digest = re.findall(r'sha256="(\w+)"', recipe)[0]
-        mirror = bench.write(f"spack/mirror/_source-cache/archive/{digest[:2]}/{digest}.tar.gz", "")
-        with tarfile.open(mirror, "w:gz") as archive:
-            archive.add(outside("RPM_SPACK_PEER").with_name("compiler-wrapper") / "cc.sh", "wrapper/cc.sh")
-        mirrors = f"mirrors::\n  wrapper: file://{mirror.parents[3]}\n  ours: file://{bench.home}/cache/sources\n"
-        bench.write("spack/config/mirrors.yaml", mirrors)
-        places = f"build_stage: [{self.spack.home}/stage], source_cache: {self.spack.home}/sources"
-        bench.write(
-            "spack/config/config.yaml", f"config: {{install_tree: {{root: {self.spack.home}/store}}, {places}}}"
-        )
+        self.bench, self.spack = bench, Spack(bench, *repositories).able_to_install()
+        bench.write("home/config/repos.yaml", repos_yaml(*repositories))
         # Both index the recipes before they are timed.
         bench.run("providers", "mpi")
-        for warming in (["providers", "mpi"], ["list", "--tag", "compiler"]):
-            run([*self.spack.program, *warming], self.spack.environment)
 
     def _arguments(self, request: tuple[str, ...]) -> list[str]:
         return [*debian_scopes(), "install", "--deprecated", f"-j{self.bench.jobs}", *request]
@@ -49,7 +26,7 @@ class Rivals:
 
     def theirs(self, *request: str) -> Time:
         shutil.rmtree(self.spack.home / "store", ignore_errors=True)
-        return timed([*self.spack.program, *self._arguments(("--no-checksum", *request))], self.spack.environment)
+        return self.spack.once(*self._arguments(("--no-checksum", *request)))
 
     def their_graphs(self, *names: str) -> list[str]:
         """Files that hold the graphs that Spack solved for its last install."""

@@ -24,8 +24,9 @@ def figure(number: float) -> str:
 
 def table(rows: list[tuple[str, Row]]) -> str:
     def cells(name: str, row: Row) -> list[str]:
-        limit = "" if row.limit is None else f"{row.limit:,.0f}{', **missed**' if row.missed else ''}"
-        peer = [figure(row.peer.wall), figure(row.ratio)] if row.peer else ["", ""]
+        limit = "" if row.aim is None else f"{row.aim:,.0f}{', **missed**' if row.missed else ''}"
+        over = "over " if row.peer and row.peer.is_cut_short else ""
+        peer = [over + figure(row.peer.wall), over + figure(row.ratio)] if row.peer else ["", ""]
         return [name, row.name, figure(row.time.wall), *peer, limit]
 
     head = ["Name", "Job", "Ours, ms", "Spack, ms", "Times faster", "Aim, ms"]
@@ -47,13 +48,14 @@ def main() -> int:
     jobs = len(os.sched_getaffinity(0))
     print(f"{jobs} cores, load average {os.getloadavg()[0]:.1f}", file=sys.stderr)
     rows: list[tuple[str, Row]] = []
-    for name in arguments.names or known:
-        print(f"measuring {name}", file=sys.stderr)
-        with tempfile.TemporaryDirectory(prefix="rpm-spack-bench-") as scratch:
-            bench = Bench(arguments.binary.resolve(), Path(scratch).resolve(), jobs)
-            for row in importlib.import_module(f"rows.{name}").measure(bench):
-                print(table([(name, row)]).splitlines()[-1], file=sys.stderr)
-                rows.append((name, row))
+    with tempfile.TemporaryDirectory(prefix="rpm-spack-bench-") as shared:
+        for name in arguments.names or known:
+            print(f"measuring {name}", file=sys.stderr)
+            with tempfile.TemporaryDirectory(prefix="rpm-spack-bench-") as scratch:
+                bench = Bench(arguments.binary.resolve(), Path(scratch).resolve(), jobs, Path(shared))
+                for row in importlib.import_module(f"rows.{name}").measure(bench):
+                    print(table([(name, row)]).splitlines()[-1], file=sys.stderr)
+                    rows.append((name, row))
     print(table(rows))
     return int(any(row.missed for _, row in rows))
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 
 from harness import Bench, Row, Time, median, run, timed
-from peer import outside
-from rivals import Rivals, debian_scopes
+from peer import debian_scopes, outside
+from rivals import Rivals
 
 ROUNDS = 3
 PIPELINE = "specs: [stack-top], mirrors: {buildcache-destination: cache}, ci: {target: gitlab}"
@@ -44,4 +44,4 @@ def measure(bench: Bench) -> Iterator[Row]:
         call(tool, "develop", "develop")
     for name, work in (("ci generate, 50 package.py libraries", generate), ("a package.py after an edit", rebuild)):
         ours, theirs = (median([work(tool) for _ in range(ROUNDS + 1)][1:]) for tool in tools)
-        yield Row(name, ours, limit=round(theirs.wall / 2), peer=theirs)
+        yield Row(name, ours, peer=theirs)

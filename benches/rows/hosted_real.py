@@ -11,8 +11,8 @@ import shutil
 from collections.abc import Iterator
 
 from harness import Bench, Row, median, timed
-from peer import catalogue
-from rivals import Rivals, debian_scopes
+from peer import catalogue, debian_scopes
+from rivals import Rivals
 
 ROUNDS = 3
 #: None has patches, or dependencies that need building.

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from harness import Bench, Row, median, run, timed
-from peer import outside
-from rivals import Rivals, debian_scopes
+from harness import Bench, Row, median, run
+from peer import debian_scopes, outside
+from rivals import Rivals
 
 ROUNDS = 3
 EVERYDAY = [
@@ -16,6 +16,7 @@ EVERYDAY = [
     "location -i stack-top",
     "dependents -i stack-lib0",
     "verify libraries stack-top",
+    "verify manifest ALL",
     "module tcl refresh -y",
     "reindex",
     "config get packages",
@@ -27,7 +28,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     stack = bench.scratch / "stack"
     run([sys.executable, outside("RPM_SPACK_REFERENCE").with_name("tools") / "make-stack", stack])
     rivals = Rivals(bench, stack / "spack_repo/stack")
-    # Spack's first solve builds more indexes, and writes bytecode.
+    # Spack's first solve writes bytecode.
     rivals.theirs("stack-lib0")
     from_request = rivals.theirs("stack-top")
     (graph,) = rivals.their_graphs("stack-top")
@@ -38,13 +39,15 @@ def measure(bench: Bench) -> Iterator[Row]:
             raise SystemExit(f"{program} gives the wrong answer")
     yield Row("50 package.py libraries", median(ours), limit=round(from_request.wall / 5), peer=from_request)
     theirs = median(from_graph)
-    yield Row("the same, where only Spack has a solved graph", median(ours), limit=round(theirs.wall / 2), peer=theirs)
+    yield Row("the same, where only Spack has a solved graph", median(ours), peer=theirs)
+
+    names = ["stack-top", *(f"stack-lib{number}" for number in range(49))]
 
     def compare(command: str, rounds: int) -> Row:
-        words = [*debian_scopes(), *command.split()]
-        theirs = median(timed([*rivals.spack.program, *words], rivals.spack.environment) for _ in range(rounds))
+        words = [*debian_scopes(), *command.replace("ALL", " ".join(names)).split()]
+        theirs = median(rivals.spack.once(*words) for _ in range(rounds))
         ours = median(bench.once(*words) for _ in range(rounds))
-        return Row(f"`{command}`, 50 installs", ours, round(theirs.wall / 2), theirs)
+        return Row(f"`{command}`, 50 installs", ours, peer=theirs)
 
     for tool in ("home", "spack"):
         bench.write(

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from generated import generate
 from harness import Bench, Row
+from peer import debian_scopes
 
 PACKAGES = 20
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    generate(bench, PACKAGES)
-    yield Row(f"repeated install, {PACKAGES} packages", bench.warm("install", "top"), limit=15)
+    spack = generate(bench, PACKAGES).spack
+    install = (*debian_scopes(), "install", "--no-checksum", "top")
+    spack.once(*install)
+    yield Row(f"repeated install, {PACKAGES} packages", bench.warm("install", "top"), 15, spack.once(*install))

@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,8 @@ def facts(nodes: Iterable[dict[str, Any]]) -> set[str]:
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    spack, scope = Spack(bench), reference_scope()
+    # It shares no index with other benchmarks, since making one is timed.
+    spack, scope = Spack(replace(bench, shared=None)), reference_scope()
     by_path = Bench(bench.binary, bench.scratch / "by-path", bench.jobs)
     _, first_solve = stopwatch(lambda: spack.run(*scope, "spec", "zlib"))
     yield Row(

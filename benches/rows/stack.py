@@ -10,6 +10,7 @@ from pathlib import Path
 
 from generated import Stack, generate
 from harness import Bench, Row, Time, median, run, timed
+from peer import debian_scopes
 
 PACKAGES = 200
 ROUNDS = 3
@@ -35,10 +36,11 @@ def measure(bench: Bench) -> Iterator[Row]:
         plain.append(timed(["make", f"-j{bench.jobs}", "-f", makefile, "top"]))
         check(store, stack)
     extra = median(Time((a.wall - b.wall) / PACKAGES, (a.cpu - b.cpu) / PACKAGES) for a, b in zip(ours, plain))
-    yield Row(f"install, {PACKAGES} packages, -j{bench.jobs}", median(ours))
+    in_spack = (*debian_scopes(), "install", "--no-checksum", *install[1:])
+    yield Row(f"install, {PACKAGES} packages, -j{bench.jobs}", median(ours), peer=stack.spack.once(*in_spack))
     yield Row(f"the same commands under make -j{bench.jobs}", median(plain))
     yield Row("the difference, per package", extra, limit=25)
-    yield Row(f"repeated install, {PACKAGES} packages", repeated)
+    yield Row(f"repeated install, {PACKAGES} packages", repeated, peer=stack.spack.beside(repeated, *in_spack))
 
 
 def plain_makefile(bench: Bench, stack: Stack) -> Path:

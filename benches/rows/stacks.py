@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness import Bench, Row, stopwatch
-from peer import outside
+from peer import Spack, outside
 
 GCC = "gcc@{} languages:=c,c++,fortran"
 CLANG = "llvm@{} +clang"
@@ -57,9 +57,11 @@ def measure(bench: Bench) -> Iterator[Row]:
     for name in (".ci", "repos"):
         if not (bench.scratch / name).exists():
             (bench.scratch / name).symlink_to(checkout / name)
+    spack = Spack(bench).warmed()
     for name in os.environ.get("RPM_SPACK_STACKS", "").split() or STACKS:
         manifest = bench.write(f"stacks/{name}/spack.yaml", (checkout / "stacks" / name / "spack.yaml").read_text())
-        bench.write("home/config/packages.yaml", machine(*STACKS[name]))
+        for home in ("home", "spack"):
+            bench.write(f"{home}/config/packages.yaml", machine(*STACKS[name]))
         scopes = ["-e", str(manifest.parent), f"-cconfig:install_tree:root:{bench.home}/store"]
         scopes += ["-cconcretizer:targets:host_compatible:false"]
         if name.startswith("e4s-cray-"):
@@ -67,6 +69,6 @@ def measure(bench: Bench) -> Iterator[Row]:
         bench.run(*scopes, "providers", "mpi")
         result, time = stopwatch(lambda: bench.attempt(*scopes, "concretize", "-f"))  # noqa: B023
         if result.returncode == 0:
-            yield Row(f"concretize {name}", time, limit=LIMITS.get(name))
+            yield Row(f"concretize {name}", time, LIMITS.get(name), spack.beside(time, *scopes, "concretize", "-f"))
         else:
             print(f"{name} is refused:\n{result.stderr[result.stderr.find('error:') :]}", file=sys.stderr)

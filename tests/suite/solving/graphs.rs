@@ -161,6 +161,19 @@ fn several_requests_share_a_graph_as_unify_says() {
 }
 
 #[test]
+fn of_equal_requests_that_nothing_needs_the_first_is_answered_first() {
+    let kiln = "versions = ['1']\nvariants.fuel = { default = 'gas', values = ['gas', 'coal', 'wood'] }";
+    let pot = "versions = ['1']\nvariants.fired = { default = false }\ndepends = { spec = 'kiln', when = '+fired' }";
+    let world = World::new(&[("kiln", kiln), ("pot", pot)]);
+    world.configure("concretizer: {unify: when_possible}");
+    for (first, second) in [("wood", "coal"), ("coal", "wood")] {
+        // The plain pot goes with the first kiln, which leaves the second for the other.
+        let roots = world.solve(&format!("kiln fuel={first} kiln fuel={second} pot~fired pot+fired")).unwrap().roots;
+        assert_eq!(roots[3].dependency("kiln").unwrap().hash, roots[1].hash);
+    }
+}
+
+#[test]
 fn a_hash_changes_with_what_is_built_and_with_nothing_else() {
     let recipe = |extra: &str| format!("build_system = 'script'\nurl = 'file:///k.tgz'\n{extra}\n");
     let release = |version, digit: &str| format!("{{ version = '{version}', sha256 = '{}' }}", digit.repeat(64));
