@@ -138,7 +138,7 @@ class Spack:
         for line in self.bench.run("find", "--format", "{hash} {prefix}").splitlines():
             key, prefix = line.split(" ", 1)
             installs[key].update(path=prefix, installed=True, explicit=True)
-        (store / ".spack-db").mkdir(parents=True)
+        (store / ".spack-db").mkdir(parents=True, exist_ok=True)
         (store / ".spack-db/index.json").write_text(json.dumps({"database": {"version": "8", "installs": installs}}))
         # Without this, Spack would read its database again for every query.
         (store / ".spack-db/index_verifier").write_text("unchanged")

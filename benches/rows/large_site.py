@@ -74,7 +74,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
     bench.run(*words("-e ENV remove NEW", bench.home))
     bench.run(*words("uninstall -y -f NEW", bench.home))
-    nodes = {node["hash"]: {**node, "namespace": twins(bench).name} for node in lock["packages"]}
+    nodes = {node["hash"]: node for node in lock["packages"]}
     spack.adopt(rebuilt(nodes, COPIES), store)
     spack.lock(lock["roots"], nodes)
     scope = [*reference_scope(), f"-cconfig:install_tree:root:{store}"]
@@ -94,7 +94,7 @@ def write_site(bench: Bench) -> None:
         depends = [f"p{it}" for it in choose.sample(range(min(number, LIBRARIES)), min(number, 3))]
         bench.write(f"repo/recipes/p{number}.toml", f"versions = ['1', '2']\ndepends = {depends}\nscript = '{SCRIPT}'")
         write_twin(bench, f"p{number}", "generic", TWIN.format(depends=depends))
-    repository = bench.write("repo/repo.toml", "namespace = 'site'").parent
+    repository = bench.write("repo/repo.toml", f"namespace = '{twins(bench).name}'").parent
     bench.write("home/config/repos.toml", f"repos.site = '{repository}'")
     manifest = {"spack": {"specs": [f"p{number}" for number in range(ROOTS)], "view": True}}
     for home in ("home", "spack"):

@@ -114,9 +114,13 @@ pub(super) fn describe(
     let extra = compilers.iter().filter_map(|compiler| attribute(compiler.package, "extra_rpaths")).flat_map(texts);
     changes.set("SPACK_COMPILER_EXTRA_RPATHS", path_list(extra.unique()));
     for kind in FlagKind::ALL {
-        changes.set(format!("SPACK_{}", kind.name().to_uppercase()), flags(kind, node, &compilers));
+        changes.set(wrapper_input(kind.name()), flags(kind, node, &compilers));
     }
     Ok(Some(wrappers))
+}
+
+pub(super) fn wrapper_input(flag_kind: &str) -> String {
+    format!("SPACK_{}", flag_kind.to_uppercase())
 }
 
 /// The compiler's configured flags, and then the spec's, which thus win.

@@ -15,7 +15,7 @@ use crate::diagnostic::{Context, Result};
 use crate::version::Version;
 
 /// The most that a pipe is sure to hold.
-pub const MAX_JOBS: usize = 4096;
+const MAX_JOBS: usize = 4096;
 
 #[derive(Clone)]
 pub struct Jobserver {

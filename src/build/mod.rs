@@ -170,7 +170,7 @@ impl<'a> Builder<'a> {
 
     fn build_in(&self, stage: &Stage, order: &Order, fetched: Vec<Fetched>, claim: &Claim) -> Result<()> {
         let (node, prefix) = (&*order.node, claim.prefix());
-        let skips_patches = self.options.skip_patches && node.checkout().is_some();
+        let skips_patches = self.skips_patches(node);
         let increment = Increment::begin(order, stage, skips_patches)?;
         let mut runner = Runner::new(self, node, stage, claim.lock())?;
         if let Some(settings) = &self.config.general.sandbox {
@@ -236,6 +236,10 @@ impl<'a> Builder<'a> {
             fs::copy(stage.root().join(native::PACKAGES_FILE), prefix.join(METADATA_DIR).join(native::PACKAGES_FILE))?;
         }
         order.revision.as_ref().map_or(Ok(()), |revision| revision.record(prefix))
+    }
+
+    fn skips_patches(&self, node: &Node) -> bool {
+        self.options.skip_patches && node.checkout().is_some()
     }
 
     fn provided_by(&self, node: &Node) -> Result<Arc<Provided>> {

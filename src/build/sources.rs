@@ -51,7 +51,7 @@ pub fn unpack<'a>(
     };
     let mut stages = vec![if inputs.source == Source::None {
         files::create_dirs(&stage.source())?;
-        StagePaths { path: stage.root().into(), source_path: stage.source(), archive_file: None, resource: None }
+        StagePaths::without_archive(stage)
     } else {
         runner.step("unpack")?;
         unpack_next(&inputs.source, stage.root().into(), None)?.0
@@ -73,7 +73,7 @@ pub fn unpack<'a>(
 
 /// Where the source and then each resource is, in a stage that an earlier build has filled.
 pub fn unpacked(order: &Order, stage: &Stage) -> Vec<StagePaths> {
-    let own = StagePaths { path: stage.root().into(), source_path: stage.source(), archive_file: None, resource: None };
+    let own = StagePaths::without_archive(stage);
     let resources = order.inputs.resources.iter().enumerate().map(|(number, resource)| {
         let (path, resource) = (stage.root().join(format!("resource-{number}")), Some(resource.name.clone()));
         StagePaths { source_path: path.join(stage::SOURCE), path, archive_file: None, resource }

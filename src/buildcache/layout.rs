@@ -101,8 +101,11 @@ impl Folder {
 
 /// `name-version-hash`, in the letters and the length that a registry allows in a tag.
 pub fn stem(node: &Node) -> String {
-    let plain = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c), "_");
-    format!("{:.80}-{}", plain(&format!("{}-{}", node.name, node.version)), plain(&node.hash))
+    format!("{:.80}-{}", as_tag(&format!("{}-{}", node.name, node.version)), as_tag(&node.hash))
+}
+
+pub fn as_tag(text: &str) -> String {
+    text.replace(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c), "_")
 }
 
 pub fn hash_in(stem: &str) -> &str {

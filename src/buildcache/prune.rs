@@ -47,9 +47,15 @@ impl Cache {
         let manifests = side_by_side(&stems, |stem| self.manifest(stem));
         let manifests = manifests
             .map_err(|error| error.hint("nothing was removed; push that package again, or delete the file"))?;
+        let unread = manifests.iter().position(Option::is_none);
         let packages = stems.iter().zip(manifests).filter_map(|(stem, manifest)| Some((stem, manifest?))).collect_vec();
         // Only now, since an archive is there before its manifest is.
         let blobs = self.storage.list(Folder::Blobs)?;
+        // On S3 a manifest that may not be read seems to be missing, and its archive would pass for unused.
+        if let Some(position) = unread.filter(|_| blobs.is_some()) {
+            return Err(error!("{} is listed, but cannot be read", Key::Package(&stems[position]).path())
+                .hint("nothing was removed; check that you may read it, and try again"));
+        }
         let present: Option<FxHashSet<_>> = blobs.as_ref().map(|blobs| blobs.iter().map(|it| &it.name).collect());
 
         let listed: Option<FxHashSet<_>> = keep.map(|hashes| hashes.iter().map(String::as_str).collect());

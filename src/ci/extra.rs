@@ -34,7 +34,7 @@ impl Extra {
             let path = scopes.path(setting)?;
             (read_text(&path).map_err(|error| error.at(place.clone()))?, path)
         };
-        let text = text.replace("\r\n", "\n").trim_end_matches('\n').to_owned() + "\n";
+        let text = text.replace("\r\n", "\n").replace('\r', "\n").trim_end_matches('\n').to_owned() + "\n";
         let tree = if system == System::Jenkins { Value::default() } else { Value::parse(&text, &name)? };
         if tree.kind != Kind::Null && tree.table().is_none() {
             return Err(error!("the extra text must have keys at its top, as a whole pipeline has").at(place));

@@ -112,8 +112,7 @@ pub fn run(args: Args, globals: &Globals, dirs: &Dirs) -> Result<()> {
                 let error = error!("`{name}` cannot be an environment's name");
                 return Err(error.hint("use letters, digits, `_`, `-` and `.`, or add -d").wrong_call());
             }
-            let directory =
-                std::path::absolute(if is_directory { PathBuf::new() } else { Environment::home(dirs) }.join(name))?;
+            let directory = if is_directory { PathBuf::from(name) } else { Environment::home(dirs).join(name) };
             let view = with_view.map(std::path::absolute).transpose()?.map(|root| json!(root.to_string_lossy()));
             let view = view.or(without_view.then_some(json!(false)));
             let made =

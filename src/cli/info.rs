@@ -1,11 +1,9 @@
 //! `rpm-spack info`
 
-use itertools::Itertools;
-
+use super::location::one_spec;
 use crate::diagnostic::Result;
-use crate::error;
 use crate::ops::{Context, browse};
-use crate::spec::{Spec, parse_arguments};
+use crate::spec::Spec;
 use crate::ui::recipe::{Sections, describe};
 use crate::ui::terminal;
 
@@ -57,8 +55,7 @@ pub struct OnePackage {
 
 impl OnePackage {
     pub fn spec(&self) -> Result<Spec> {
-        let only = parse_arguments(&self.words)?.into_iter().exactly_one();
-        only.map_err(|_| error!("this command takes exactly one package").wrong_call())
+        one_spec(&self.words)
     }
 }
 

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use itertools::Itertools;
 
+use super::location::one_spec;
 use crate::diagnostic::Result;
 use crate::error;
 use crate::ops::Context;
 use crate::ops::repo::{self, Addition, Change, Listed, Pin, Revived, Status, Update};
-use crate::spec::parse_arguments;
+use crate::ui::listing::counted;
 use crate::ui::terminal::{print, print_lines};
 use crate::ui::tree::{Cover, TreeStyle, tree};
 
@@ -129,9 +130,8 @@ pub fn run(args: Args, context: &mut Context) -> Result<()> {
         Action::Add { path_or_repo, destination, name, paths, revision, scope } => {
             let addition = Addition { source: path_or_repo, destination, name, paths, pin: revision.into(), scope };
             for added in repo::add(context, &addition)? {
-                let count = added.recipes.names().len();
-                let plural = if count == 1 { "" } else { "s" };
-                context.reporter.note(format!("added the repository {}, with {count} recipe{plural}", added.namespace));
+                let recipes = counted(added.recipes.names().len(), "recipe");
+                context.reporter.note(format!("added the repository {}, with {recipes}", added.namespace));
             }
             Ok(())
         }
@@ -174,8 +174,7 @@ pub fn run(args: Args, context: &mut Context) -> Result<()> {
 }
 
 fn revive(context: &Context, words: &[String], at: Option<&str>, scope: Option<&str>) -> Result<()> {
-    let request = parse_arguments(words)?.into_iter().exactly_one();
-    let request = request.map_err(|_| error!("give one request at a time").wrong_call())?;
+    let request = one_spec(words)?;
     let Revived { root, is_deprecated, scope } = repo::revive(context, &request, at, scope)?;
     let look = TreeStyle { hash_length: 0, namespaces: true, types: false, cover: Cover::Nodes };
     print(tree(&root, &look, &|_| ""))?;

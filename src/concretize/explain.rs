@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::cause::{Cause, Statement, Topic, some_of};
 use super::encode::Encoder;
-use super::universe::{Universe, parts_of};
+use super::universe::{Universe, is_language, parts_of};
 use super::{Inputs, preferences};
 use crate::config::{Config, Reuse};
 use crate::diagnostic::{Error, Result};
@@ -39,7 +39,7 @@ pub fn failure(universe: &Universe) -> Result<Error> {
     if statements().any(|statement| statement.topic == Topic::Deprecated) && works_with_deprecated(universe)? {
         error = error.hint("it would work with --deprecated");
     }
-    if statements().any(|statement| statement.text.starts_with("no compiler")) {
+    if statements().any(|statement| statement.topic == Topic::Availability && is_language(&statement.package)) {
         error = error.hint("add a compiler with `rpm-spack compiler find`");
     }
     if let Some(request) = working_request(universe, &causes)? {

@@ -167,8 +167,16 @@ enum Strategy {
     Minimal,
 }
 
+const MOST_COPIES: usize = 32;
+
 pub fn read(section: &Value) -> Result<ConcretizerSettings> {
     let Section { reuse, targets, unify, duplicates, os_compatible, compiler_mixing, vendors } = section.to()?;
+    if let Some((name, _)) = duplicates.max_dupes.iter().find(|(_, copies)| **copies > MOST_COPIES) {
+        let place = section.get(&["duplicates", "max_dupes", name]).unwrap_or(section).place.clone();
+        return Err(crate::error!("a graph can hold at most {MOST_COPIES} copies of a package")
+            .at(place)
+            .hint("2 is usual"));
+    }
     Ok(ConcretizerSettings {
         reuse: match reuse {
             Shape::Short(policy) => Reuse {

@@ -69,8 +69,7 @@ pub struct Config {
 impl Config {
     /// Reads every scope: then `directories` (`-C`), then `overrides` (`-c`), which are the strongest.
     pub fn load(dirs: &Dirs, directories: &[PathBuf], overrides: &[String], reporter: &dyn Reporter) -> Result<Self> {
-        let scopes = Scopes::new(dirs, directories, overrides)?;
-        Self::from_layers(scopes.layers(reporter)?, &scopes, reporter)
+        Scopes::new(dirs, directories, overrides)?.load(reporter)
     }
 
     /// `layers` starts with the defaults.
@@ -120,7 +119,7 @@ impl Config {
 impl Scopes {
     /// Fails if the configuration, as its files now stand, does not load.
     pub fn check(&self) -> Result<()> {
-        Config::from_layers(self.layers(&Silent)?, self, &Silent).map(drop)
+        self.load(&Silent).map(drop)
     }
 }
 

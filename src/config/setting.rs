@@ -45,7 +45,11 @@ impl<'a> Setting<'a> {
         };
         let mut value = self.value()?;
         let place = value.place.clone();
-        let is_list = LISTS.contains(last) || matches!(self.keys[..], [.., ("providers", _), _]);
+        let is_list = match self.keys[..] {
+            [("ci" | "mirrors" | "repos", _), _] => false,
+            [.., ("providers", _), _] => true,
+            _ => LISTS.contains(last),
+        };
         if is_list && !matches!(value.kind, Kind::List(_)) {
             value = Value { kind: Kind::List(vec![value]), place: place.clone() };
         }

@@ -80,6 +80,15 @@ pub fn set_aside(file: &mut Value) -> Option<Error> {
     Some(error!("not implemented, and so without effect: {names}").at(place.clone()))
 }
 
+/// Undoes [`set_aside`].
+pub fn bring_back(value: &mut Value) {
+    let Kind::Table(table) = &mut value.kind else { return };
+    for entry in table.values_mut() {
+        entry.ignored = false;
+        bring_back(&mut entry.value);
+    }
+}
+
 fn visit(value: &mut Value, parent: &[&str], keys: &[&str], trail: &str, found: &mut Vec<(Place, String)>) {
     let Kind::Table(table) = &mut value.kind else { return };
     for (key, entry) in table {

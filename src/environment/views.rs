@@ -4,8 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::Environment;
-use crate::config::ENVIRONMENT_STATE;
-use crate::config::{Scopes, Value};
+use crate::config::{ENVIRONMENT_STATE, Scopes, Value};
 use crate::diagnostic::{Located, Result};
 use crate::error;
 use crate::spec::{Format, Name, Spec};
@@ -30,7 +29,8 @@ pub fn read_views(environment: &Environment, scopes: &Scopes) -> Result<Vec<View
     let (_, manifest) = scopes.read_manifest()?;
     let unset = Value { place: manifest.place.clone(), ..Value::default() };
     let setting = manifest.get(&["view"]).unwrap_or(&unset);
-    let usual = Located { value: format!("$env/{ENVIRONMENT_STATE}/view"), place: setting.place.clone() };
+    // Relative to the manifest, so that a `$` in its directory is not read as a variable.
+    let usual = Located { value: format!("{ENVIRONMENT_STATE}/view"), place: manifest.place.clone() };
     let only = |root| vec![(Name::new("default"), Descriptor { root: Some(root), ..Descriptor::default() })];
     let descriptors = match (setting.table(), setting.to::<Option<bool>>()) {
         (Some(table), _) => {

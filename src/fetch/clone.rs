@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::git::{run, split_url};
+use super::git::{TRIES, run, split_url, submodule_update};
 use super::retry::with_retries;
 use super::{Fetcher, Task, Wanted, redact};
 use crate::diagnostic::{Context, Result};
@@ -30,7 +30,7 @@ impl Fetcher {
         let call = |arguments: &[&str]| run(self.git_command(git, directory).0.args(arguments), None).map(drop);
         let reference = git.tag.as_ref().or(git.branch.as_ref()).filter(|_| git.commit.is_none());
         let branch = reference.map(|name| format!("--branch={name}"));
-        with_retries(3, || {
+        with_retries(TRIES, || {
             files::remove_tree(directory)?;
             files::create_dirs(directory)?;
             call(&["clone", "-q"].into_iter().chain(branch.as_deref()).chain(["--", &url, "."]).collect::<Vec<_>>())?;
@@ -38,8 +38,7 @@ impl Fetcher {
                 call(&["checkout", "-q", "--detach", &format!("{}^{{commit}}", commit.trim_start_matches('-')), "--"])?;
             }
             if git.submodules {
-                let update = ["submodule", "update", "-q", "--init", "--recursive", "--"].into_iter();
-                call(&update.chain(split_url(git).1.split_terminator(',')).collect::<Vec<_>>())?;
+                call(&submodule_update(git))?;
             }
             Ok(())
         })

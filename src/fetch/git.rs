@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
 use super::http::STALL_FACTOR;
@@ -19,11 +20,16 @@ use crate::diagnostic::{Context, Error, Result};
 use crate::error;
 use crate::recipe::GitSource;
 use crate::sys::files;
+use crate::sys::process::git_in;
 
-const TRIES: u32 = 3;
+pub(super) const TRIES: u32 = 3;
 /// What git says, in the C locale, of faults that may pass.
 const PASSING: [&str; 7] =
     ["early EOF", "Connection reset", "RPC failed", "too slow", "error: 429", "error: 50", "unexpected disconnect"];
+
+/// Answers git's request for a login from its environment, since anyone can read a process's arguments.
+const HELPER: &str =
+    r#"!f() { printf 'username=%s\npassword=%s\n' "$RPM_SPACK_GIT_USER" "$RPM_SPACK_GIT_PASSWORD"; }; f"#;
 
 /// Whether the source names the same files for ever, and so can come from the cache.
 pub fn is_fixed(git: &GitSource) -> bool {
@@ -44,6 +50,12 @@ pub fn with_submodules(git: GitSource, paths: &[String]) -> GitSource {
 /// The repository's address, and the paths that [`with_submodules`] added, if any.
 pub fn split_url(git: &GitSource) -> (&str, &str) {
     git.url.split_once(SOME_SUBMODULES).unwrap_or((&git.url, ""))
+}
+
+/// git's arguments for getting the submodules that the source asks for.
+pub(super) fn submodule_update(git: &GitSource) -> Vec<&str> {
+    let update = ["submodule", "update", "-q", "--init", "--recursive", "--"];
+    update.into_iter().chain(split_url(git).1.split_terminator(',')).collect()
 }
 
 fn identity(git: &GitSource) -> String {
@@ -155,21 +167,15 @@ impl Fetcher {
             }
         }
         if git.submodules {
-            let update = ["submodule", "update", "-q", "--init", "--recursive", "--"].into_iter();
-            call(&update.chain(split_url(git).1.split_terminator(',')).collect::<Vec<_>>())?;
+            call(&submodule_update(git))?;
         }
         Ok(())
     }
 
     /// A git that asks no questions, and the URL to give it.
     pub(super) fn git_command(&self, git: &GitSource, directory: &Path) -> (Command, String) {
-        let mut command = Command::new("git");
-        command.current_dir(directory).stdin(Stdio::null());
+        let mut command = git_in(directory);
         command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_ASKPASS", ""), ("SSH_ASKPASS", ""), ("LC_ALL", "C")]);
-        // These are set when we run in a hook, and would turn git on the caller's repository.
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
-            command.env_remove(name);
-        }
         if env::var_os("GIT_SSH_COMMAND").is_none() && env::var_os("GIT_SSH").is_none() {
             command.env("GIT_SSH_COMMAND", "ssh -o BatchMode=yes");
         }
@@ -190,7 +196,14 @@ impl Fetcher {
             && parsed.authority().contains('@')
         {
             let public = format!("{}://{}", parsed.scheme(), &parsed[Position::BeforeHost..Position::AfterPort]);
-            settings.push(format!("url.{}/.insteadOf={public}/", &parsed[..Position::AfterPort]));
+            if let Some(password) = parsed.password() {
+                command.env("RPM_SPACK_GIT_USER", &*percent_decode_str(parsed.username()).decode_utf8_lossy());
+                command.env("RPM_SPACK_GIT_PASSWORD", &*percent_decode_str(password).decode_utf8_lossy());
+                // The empty one turns off the user's own helpers, which would answer first and keep the password.
+                settings.extend(["", HELPER].map(|helper| format!("credential.{public}.helper={helper}")));
+            } else {
+                settings.push(format!("url.{}/.insteadOf={public}/", &parsed[..Position::AfterPort]));
+            }
             url = format!("{public}{}", &parsed[Position::BeforePath..]);
         }
         command.args(settings.iter().flat_map(|setting| ["-c", setting]));

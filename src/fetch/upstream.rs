@@ -42,7 +42,7 @@ impl Fetcher {
             let digest = files::digest::<sha2::Sha256>(&file)?;
             let archive = Archive { digest: Some(digest), ..archive.clone() };
             let path = self.cache.verified(&MirrorPaths::of(&wanted(&archive)).by_content.expect("it has a digest"));
-            files::rename(&file, &path)?;
+            self.permissions.publish(package, &file, &path)?;
             let name = file_name(url).unwrap_or_else(|| files::plain_name(stem));
             let fetched = Fetched { path, name, keep_packed: archive.keep_packed };
             return Ok(Download { url: url.clone(), archive, fetched });

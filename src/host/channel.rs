@@ -6,6 +6,7 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::time::Instant;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -38,7 +39,12 @@ impl Channel {
 
     pub(super) fn await_answer<T: DeserializeOwned>(&mut self, answerer: &dyn Answerer) -> io::Result<Reply<T>> {
         let unreadable = |cause| Failure::from(error!("it declares something that makes no sense: {cause}"));
+        let (began, patience) = (Instant::now(), self.socket().read_timeout()?);
         loop {
+            // The socket's timeout starts again with every question.
+            if patience.is_some_and(|limit| began.elapsed() > limit) {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
             let mut incoming = Vec::new();
             self.0.read_until(b'\n', &mut incoming)?;
             let question = match incoming.strip_suffix(b"\n").and_then(<[u8]>::split_first) {

@@ -35,13 +35,14 @@ pub struct Directories {
 
 pub fn detect(host: &mut Host, recipe: &Recipe, hosted: &Hosted, directories: &Directories) -> Result<Reply<Detected>> {
     let own = (&recipe.namespace, directory_of(recipe));
-    let arguments = if hosted.executables.is_empty() {
-        (own, &hosted.libraries, true, &directories.libraries)
+    let (patterns, are_libraries, places) = if hosted.executables.is_empty() {
+        (&hosted.libraries, true, &directories.libraries)
     } else {
-        (own, &hosted.executables, false, &directories.programs)
+        (&hosted.executables, false, &directories.programs)
     };
+    let places = places.iter().map(|path| path.to_string_lossy()).collect_vec();
     host.set_patience(PATIENCE)?;
-    host.call("detection.detect", arguments, &General)
+    host.call("detection.detect", (own, patterns, are_libraries, places), &General)
 }
 
 /// The directories that a file in the form of `/etc/ld.so.conf` lists.

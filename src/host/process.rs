@@ -77,7 +77,7 @@ impl Host {
         self.alive
     }
 
-    /// From now on, a host that stays silent for this long is taken to hang.
+    /// From now on, a host that takes this long over a request is taken to hang.
     pub fn set_patience(&mut self, limit: Duration) -> Result<()> {
         Ok(self.channel.socket().set_read_timeout(Some(limit))?)
     }

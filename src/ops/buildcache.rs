@@ -65,11 +65,7 @@ pub fn roots(context: &Context, specs: &[Spec]) -> Result<Vec<Arc<Node>>> {
         let hint = |error: Error| error.hint("or name the packages to push");
         return Ok(context.require_environment().map_err(hint)?.solved()?.root_nodes());
     }
-    let only = |spec| match query::find(context, std::slice::from_ref(spec), |_| true)?.as_slice() {
-        [only] => Ok(only.clone()),
-        several => Err(query::ambiguous(spec, several)),
-    };
-    specs.iter().map(only).collect()
+    specs.iter().map(|spec| query::only(context, spec)).collect()
 }
 
 fn pusher(context: &Context, mirror: &Mirror, signed: bool, key: Option<&str>) -> Result<Pusher> {

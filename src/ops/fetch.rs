@@ -26,7 +26,7 @@ pub enum Reach {
 }
 
 /// The sources, resources and remote patches of the packages within `reach`.
-pub fn wanted(context: &Context, roots: &[Arc<Node>], reach: Reach) -> Result<Vec<Wanted>> {
+fn wanted(context: &Context, roots: &[Arc<Node>], reach: Reach) -> Result<Vec<Wanted>> {
     inputs_within(context, &mut Locator::new(context.repos()?, &context.config), roots, reach, &|_| true)
 }
 

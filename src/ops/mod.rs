@@ -26,7 +26,7 @@ pub mod solve;
 pub mod test;
 pub mod verify;
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crate::buildcache::Caches;
@@ -106,4 +106,18 @@ impl Context {
     pub fn fetcher(&self) -> Fetcher {
         Fetcher::new(&self.config, self.reporter.clone())
     }
+}
+
+/// The absolute path of a directory that may have to be made. Whether it exists can be asked of the result, though
+/// not of `missing/../there`.
+fn place_for(directory: &Path) -> Result<PathBuf> {
+    let mut whole = PathBuf::new();
+    for part in std::path::absolute(directory)?.components() {
+        if part == Component::ParentDir && !whole.exists() {
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+    }
+    Ok(whole)
 }

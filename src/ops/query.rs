@@ -108,12 +108,26 @@ pub fn ambiguous(spec: &Spec, nodes: &[Arc<Node>]) -> Error {
         .hint(format!("choose one by its hash, as in /{}", nodes[0].short_hash()))
 }
 
-/// The prefix of the one package that `spec` matches, or with `first` of the first.
-pub fn prefix(context: &Context, spec: &Spec, first: bool) -> Result<PathBuf> {
+/// The one installed package that `spec` matches.
+pub(super) fn only(context: &Context, spec: &Spec) -> Result<Arc<Node>> {
+    match find(context, slice::from_ref(spec), |_| true)?.as_slice() {
+        [node] => Ok(node.clone()),
+        nodes => Err(ambiguous(spec, nodes)),
+    }
+}
+
+/// The same for a command that has `--first`.
+pub(super) fn only_or_first(context: &Context, spec: &Spec, first: bool) -> Result<Arc<Node>> {
     match find(context, slice::from_ref(spec), |_| true)?.as_slice() {
         nodes @ [_, _, ..] if !first => Err(ambiguous(spec, nodes).hint("or add --first")),
-        nodes => context.store()?.prefix(&nodes[0]),
+        nodes => Ok(nodes[0].clone()),
     }
+}
+
+/// The prefix of the one package that `spec` matches, or with `first` of the first.
+pub fn prefix(context: &Context, spec: &Spec, first: bool) -> Result<PathBuf> {
+    let node = only_or_first(context, spec, first)?;
+    context.store()?.prefix(&node)
 }
 
 /// The directory that holds a package's recipe.
@@ -171,9 +185,11 @@ fn stage_of(context: &Context, node: &Node) -> Result<Option<Stage>> {
     Ok(Stage::find(&context.config.general.build_stage, node, &context.store()?.prefix(node)?))
 }
 
-/// The build log of an installed package, or else of a running or failed build.
+/// The build log of an installed package, or else of a running or failed build. The environment's own comes first.
 pub fn log(context: &mut Context, spec: &Spec) -> Result<String> {
-    let installed = in_order(context.store()?.matching(spec)?.into_iter().map(|install| install.node).collect());
+    let own = if context.environment.is_some() { solved(context, slice::from_ref(spec), false)? } else { Vec::new() };
+    let mut installed = in_order(context.store()?.matching(spec)?.into_iter().map(|install| install.node).collect());
+    installed.retain(|node| own.is_empty() || own.iter().any(|it| it.hash == node.hash));
     let mut text = Vec::new();
     match installed.as_slice() {
         [] => {

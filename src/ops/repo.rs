@@ -81,7 +81,7 @@ fn rows(context: &Context, entry: &RepoEntry) -> Vec<Listed> {
         status,
         error: error.map(|error| error.to_string()),
     };
-    let described = |root: Root| match describe(context, &root) {
+    let described = |root: Root| match describe(&root) {
         Ok((namespace, api_version)) => Listed { namespace, api_version, ..row(root.path, Status::Installed, None) },
         Err(error) => row(root.path, Status::Error, Some(error)),
     };
@@ -97,9 +97,9 @@ fn rows(context: &Context, entry: &RepoEntry) -> Vec<Listed> {
 }
 
 /// A repository's namespace, and the form of its recipes.
-fn describe(context: &Context, root: &Root) -> Result<(Name, String)> {
+fn describe(root: &Root) -> Result<(Name, String)> {
     if native::is_at(&root.path) {
-        return Ok((native::open(&root.path, &context.config)?.namespace, "toml".into()));
+        return Ok((native::open(&root.path)?.namespace, "toml".into()));
     }
     let Layout { repository, api: (major, minor), .. } = Layout::read(root)?;
     Ok((repository.namespace, format!("v{major}.{minor}")))
@@ -148,7 +148,7 @@ pub fn remove(context: &Context, key: &str, scope: Option<&str>, all_scopes: boo
 
 /// Makes an empty repository of TOML recipes, and gives its path.
 pub fn create(directory: &Path, namespace: &str) -> Result<PathBuf> {
-    let directory = std::path::absolute(directory)?;
+    let directory = super::place_for(directory)?;
     let manifest = format!("namespace = {}\n", toml::Value::from(namespace));
     namespace_in("command line".into(), &manifest)
         .map_err(|error| error.hints().iter().fold(Error::new(error.message()), Error::hint).wrong_call())?;
@@ -170,7 +170,7 @@ fn neighbours(context: &Context, name: Option<&str>) -> Vec<Layout> {
 /// Opens `roots`, whose recipes may import from `neighbours`. With `report`, it warns of each that does not load.
 fn open(context: &Context, roots: &[Root], neighbours: &[Layout], report: bool) -> Result<Vec<Repository>> {
     let (native_roots, hosted_roots): (Vec<_>, Vec<_>) = roots.iter().partition(|root| native::is_at(&root.path));
-    let mut opened: Vec<_> = native_roots.iter().map(|root| native::open(&root.path, &context.config)).try_collect()?;
+    let mut opened: Vec<_> = native_roots.iter().map(|root| native::open(&root.path)).try_collect()?;
     for Repository { recipes, .. } in opened.iter().filter(|_| report) {
         let failures = recipes.names().into_iter().filter_map(|name| recipes.recipe(&name).err());
         failures.for_each(|failure| context.reporter.warn(failure));

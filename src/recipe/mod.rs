@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Place;
+use crate::diagnostic::{Place, Result};
+use crate::error;
 use crate::spec::{DepTypes, Name, Node, Spec};
 use crate::version::Version;
 pub use catalogue::{Catalogue, RuntimeEffect, RuntimeRule, SetVariant, Summary, unknown_package};
@@ -163,4 +164,16 @@ impl Recipe {
     pub fn has_tag(&self, tag: &str) -> bool {
         self.tags.iter().any(|known| known == tag)
     }
+}
+
+/// Whether `text` can be a package's name, or one part of a namespace.
+pub fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+}
+
+pub fn check_namespace(namespace: &str) -> Result<()> {
+    if !namespace.split('.').all(is_word) {
+        return Err(error!("`{namespace}` cannot be a namespace").hint("use letters, digits and _"));
+    }
+    Ok(())
 }

@@ -18,7 +18,7 @@ impl Repos {
             match (&spec.name, &spec.namespace) {
                 (Some(name), Some(namespace)) => {
                     self.require(name, Some(namespace))?;
-                    repos.chosen.insert(name.clone(), self.position_of(namespace)?);
+                    repos.chosen.insert(name.clone(), self.position_of(name, namespace)?);
                     wanted.push((name.clone(), spec.versions.clone()));
                 }
                 (Some(name), None) if spec.hash.is_none() => wanted.push((name.clone(), spec.versions.clone())),

@@ -1,11 +1,10 @@
 //! Repositories given by git URL, whose clones we keep.
 //!
-//! A clone remembers the commit that each revision stood for, so a branch moves only when it is updated.
+//! A clone remembers the commit that its revision stood for, so a branch moves only when it is updated. Each revision
+//! has its own, since one environment's build must not find another's recipes in its place.
 
-use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +19,7 @@ use crate::fetch::redact;
 use crate::sys::dirs::Dirs;
 use crate::sys::files::{create_dirs, write_atomically};
 use crate::sys::lock::Lock;
+use crate::sys::process::git_in;
 
 /// Lists the repositories in a tree that holds them below its top.
 const INDEX: &str = "spack-repo-index.yaml";
@@ -40,7 +40,7 @@ pub fn roots(entry: &RepoEntry, dirs: &Dirs, reporter: &dyn Reporter) -> Result<
     let clone = Checkout::of(&entry.location, dirs).expect("a path is always present");
     let _lock = clone.lock(reporter)?;
     if !clone.is_ready() {
-        let commit = clone.pinned().map_or_else(|| clone.fetch(None, reporter), Ok)?;
+        let commit = clone.state().pin.map_or_else(|| clone.fetch(None, reporter), Ok)?;
         clone.switch_to(&commit)?;
         clone.pin(&commit)?;
     }
@@ -102,8 +102,8 @@ impl fmt::Display for Revision<'_> {
 struct State {
     /// Nothing while the files are changing.
     commit: Option<String>,
-    /// By revision.
-    pins: BTreeMap<String, String>,
+    /// What the revision stands for.
+    pin: Option<String>,
 }
 
 pub struct Checkout<'a> {
@@ -122,10 +122,16 @@ impl<'a> Checkout<'a> {
         let revision = commit.as_deref().map(Revision::Commit).or(tag.as_deref().map(Revision::Tag));
         let revision = revision.or(branch.as_deref().map(Revision::Branch)).unwrap_or(Revision::Default);
         let directory = destination.clone().unwrap_or_else(|| {
-            let digest = Sha256::digest(format!("{url} {}", paths.join(" ")));
+            let digest = Sha256::digest(format!("{url} {revision} {}", paths.join(" ")));
             dirs.data.join("repos").join(data_encoding::HEXLOWER.encode(&digest[..6]))
         });
         Some(Self { directory, url, revision, paths, is_ours: destination.is_none() })
+    }
+
+    /// At whatever revision.
+    pub fn is_same_repository(&self, other: &Self) -> bool {
+        self.directory == other.directory
+            || self.is_ours && other.is_ours && (self.url, self.paths) == (other.url, other.paths)
     }
 
     /// To be held while the clone changes.
@@ -151,21 +157,17 @@ impl<'a> Checkout<'a> {
         write_atomically(&self.state_file(), &serde_json::to_vec(&state)?)
     }
 
-    fn pinned(&self) -> Option<String> {
-        self.state().pins.remove(&self.revision.to_string())
-    }
-
     /// Makes the revision stand for `commit` from now on.
     pub fn pin(&self, commit: &str) -> Result<()> {
-        self.change_state(|state| drop(state.pins.insert(self.revision.to_string(), commit.into())))
+        self.change_state(|state| state.pin = Some(commit.into()))
     }
 
     fn is_ready(&self) -> bool {
         if !self.is_ours {
             return fs::read_dir(&self.directory).is_ok_and(|list| list.flatten().any(|e| e.file_name() != ".git"));
         }
-        let State { commit, pins } = self.state();
-        commit.is_some() && commit.as_ref() == pins.get(&self.revision.to_string())
+        let State { commit, pin } = self.state();
+        commit.is_some() && commit == pin
     }
 
     pub fn roots(&self) -> Result<Vec<Root>> {
@@ -248,15 +250,14 @@ impl<'a> Checkout<'a> {
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String> {
-        let mut command = Command::new("git");
-        // Without these, git could settle on a repository around the directory, or on a hook's.
+        let mut command = git_in(&self.directory);
+        // Without these, git could settle on a repository around the directory.
         command.env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".");
-        command.env_remove("GIT_INDEX_FILE").env_remove("GIT_OBJECT_DIRECTORY");
         command.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.autocrlf=false"]).args(arguments);
         if !std::io::stdin().is_terminal() {
             command.env("GIT_TERMINAL_PROMPT", "0");
         }
-        let output = command.current_dir(&self.directory).stdin(Stdio::null()).output().context(|| "cannot run git")?;
+        let output = command.output().context(|| "cannot run git")?;
         if !output.status.success() {
             let said = redact(&String::from_utf8_lossy(&output.stderr));
             return Err(error!("git {} failed", arguments[0]).detail(said.trim()));

@@ -41,7 +41,7 @@ impl Repos {
         for entry in &config.repos {
             for root in managed::roots(entry, dirs, &**reporter).map_err(|error| error.at(entry.place.clone()))? {
                 if native::is_at(&root.path) {
-                    slots.push(Some(native::open(&root.path, config)?));
+                    slots.push(Some(native::open(&root.path)?));
                 } else {
                     slots.push(None);
                     hosted_roots.push(root);
@@ -68,7 +68,7 @@ impl Repos {
     /// The recipe for `name`, from `namespace` if that is given. The error says what to do about an unknown one.
     pub fn require(&self, name: &str, namespace: Option<&str>) -> Result<Arc<Recipe>> {
         let home = match namespace {
-            Some(namespace) => Some(&self.list[self.position_of(namespace)?]),
+            Some(namespace) => Some(&self.list[self.position_of(name, namespace)?]),
             None => self.home_of(name),
         };
         home.map(|home| home.recipes.recipe(name)).transpose()?.flatten().ok_or_else(|| self.unknown(name))
@@ -79,15 +79,23 @@ impl Repos {
         self.require(&node.name, Some(&node.namespace))
     }
 
-    fn position_of(&self, namespace: &str) -> Result<usize> {
+    /// `repo add` refuses a namespace that is taken, but scopes can still bring two together.
+    fn position_of(&self, name: &str, namespace: &str) -> Result<usize> {
         let namespaces = || self.list.iter().map(|repository| repository.namespace.as_str());
-        namespaces().position(|known| known == namespace).ok_or_else(|| {
-            error!("no repository has the namespace `{namespace}`").hint(format!("use {}", namespaces().join(" or ")))
+        let named = namespaces().positions(|known| known == namespace).collect_vec();
+        if named.is_empty() {
+            let hint = format!("use {}", namespaces().join(" or "));
+            return Err(error!("no repository has the namespace `{namespace}`").hint(hint));
+        }
+        named.into_iter().find(|&at| self.list[at].recipes.contains(name)).ok_or_else(|| match self.home_of(name) {
+            Some(home) => error!("the repository `{namespace}` has no package named `{name}`")
+                .hint(format!("`{}` has one", home.namespace)),
+            None => self.unknown(name),
         })
     }
 
     fn owner(&self, recipe: &Recipe) -> Result<&dyn Catalogue> {
-        Ok(&*self.list[self.position_of(&recipe.namespace)?].recipes)
+        Ok(&*self.list[self.position_of(&recipe.name, &recipe.namespace)?].recipes)
     }
 
     fn merged(&self, names: impl Fn(&dyn Catalogue) -> Vec<Name>) -> impl Iterator<Item = Name> {

@@ -62,7 +62,7 @@ impl DepTypes {
         self.0
     }
 
-    pub fn from_bits(bits: u8) -> Self {
+    fn from_bits(bits: u8) -> Self {
         Self(bits & Self::ALL.0)
     }
 }

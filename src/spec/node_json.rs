@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{COMPILER_ALIASES, DepTypes, External, FlagKind, Link, Name, Node, Setting};
+use super::{COMPILER_ALIASES, DepTypes, External, FlagKind, Link, Name, Node, Setting, spack_index};
 use crate::arch::Arch;
 use crate::diagnostic::Result;
 use crate::error;
@@ -297,23 +296,11 @@ pub fn graph_to_json(root: &Arc<Node>) -> String {
 
 /// Reads a document and gives its root.
 pub fn graph_from_json(text: &str) -> Result<Arc<Node>> {
-    type Records = FxHashMap<Name, NodeRecord>;
-    fn build(hash: &Name, records: &mut Records, built: &mut FxHashMap<Name, Arc<Node>>) -> Result<Arc<Node>> {
-        if let Some(node) = built.get(hash) {
-            return Ok(node.clone());
-        }
-        let record = records.remove(hash).ok_or_else(|| error!("node {hash} is missing or depends on itself"))?;
-        let node = Arc::new(record.into_node(|hash| build(hash, records, built))?);
-        built.insert(hash.clone(), node.clone());
-        Ok(node)
-    }
-
     let Graph { meta, nodes } = serde_json::from_str::<Document>(text)?.spec;
     if !(OLDEST_FORMAT_VERSION..=FORMAT_VERSION).contains(&meta.version) {
         let known = format!("{OLDEST_FORMAT_VERSION} to {FORMAT_VERSION}");
         return Err(error!("spec.json has version {}, and only {known} can be read", meta.version));
     }
     let root = nodes.first().ok_or_else(|| error!("spec.json has no nodes"))?.hash.clone();
-    let mut records = nodes.into_iter().map(|record| (record.hash.clone(), record)).collect();
-    build(&root, &mut records, &mut FxHashMap::default())
+    spack_index::Graph::of(nodes).node(&root)
 }

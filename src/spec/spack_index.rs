@@ -89,6 +89,10 @@ pub struct Graph {
 }
 
 impl Graph {
+    pub(super) fn of(records: Vec<NodeRecord>) -> Self {
+        Self { records: records.into_iter().map(|record| (record.hash.clone(), record)).collect(), ..Self::default() }
+    }
+
     /// Spack records on edges which virtual packages a node stands for, and not at which versions.
     fn infer_provided(&mut self) {
         let used = self.records.values().flat_map(NodeRecord::virtuals_used).unique();

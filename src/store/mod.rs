@@ -13,7 +13,6 @@ mod externals;
 mod hold;
 mod layout;
 mod manifest;
-mod packed;
 mod receipt;
 mod reindex;
 mod remove;

@@ -8,9 +8,9 @@ use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
 use rustc_hash::FxHashMap;
 
 use super::Install;
-use super::packed::{pack, unpack};
 use super::receipt::Receipt;
 use crate::diagnostic::{Context, Result};
+use crate::spec::packed::{pack, unpack};
 use crate::spec::{DepTypes, Name, Node, Spec};
 
 /// The tables inside a transaction.

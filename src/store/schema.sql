@@ -10,7 +10,7 @@ CREATE TABLE packages (
     place TEXT UNIQUE,
     explicit INTEGER NOT NULL DEFAULT 0,
     installed_at INTEGER,
-    -- The node, as packed.rs writes it.
+    -- The node, as spec/packed.rs writes it.
     record BLOB NOT NULL,
     CHECK ((state = 'installed') = (place IS NOT NULL))
 ) STRICT;

@@ -22,6 +22,15 @@ impl Dirs {
     }
 
     pub fn from_environment() -> Result<Self> {
+        let dirs = Self::named_by_variables()?;
+        // Settings are text, and would lead to another directory.
+        if let Some(path) = [&dirs.config, &dirs.data, &dirs.cache].iter().find(|path| path.to_str().is_none()) {
+            return Err(error!("the path {} is not UTF-8", path.display()).hint("set RPM_SPACK_HOME to one that is"));
+        }
+        Ok(dirs)
+    }
+
+    fn named_by_variables() -> Result<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         if let Some(home) = variable("RPM_SPACK_HOME") {
             return Ok(Self::under(std::path::absolute(home)?));

@@ -182,3 +182,14 @@ pub(super) fn processes() -> impl Iterator<Item = Process> {
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read)
 }
+
+/// A git that works in `directory` and reads no input.
+pub fn git_in(directory: &std::path::Path) -> Command {
+    let mut command = Command::new("git");
+    // These are set when we run in a hook, and would turn git on the caller's repository.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
+        command.env_remove(name);
+    }
+    command.current_dir(directory).stdin(std::process::Stdio::null());
+    command
+}

@@ -36,10 +36,6 @@ impl VersionRange {
         self.low.as_ref()
     }
 
-    pub fn high(&self) -> Option<&Version> {
-        self.high.as_ref()
-    }
-
     pub fn contains(&self, version: &Version) -> bool {
         self.start() <= version.key() && version.key < self.end
     }

@@ -29,6 +29,12 @@ pub struct StagePaths {
     pub resource: Option<String>,
 }
 
+impl StagePaths {
+    pub fn without_archive(stage: &Stage) -> Self {
+        Self { path: stage.root().into(), source_path: stage.source(), archive_file: None, resource: None }
+    }
+}
+
 pub struct Answers<'a> {
     pub builder: &'a Builder<'a>,
     pub graph: Graph<'a>,
@@ -95,7 +101,6 @@ impl Answers<'_> {
             return Ok(self.stages.clone());
         }
         let stage = Stage::named(&self.builder.config.general.build_stage, node, &self.builder.store.prefix(node)?);
-        let path = stage.root().into();
-        Ok(vec![StagePaths { path, source_path: stage.source(), archive_file: None, resource: None }])
+        Ok(vec![StagePaths::without_archive(&stage)])
     }
 }

@@ -39,7 +39,7 @@ pub fn build(workshop: &mut Workshop, session: &mut Session, patches: Patches) -
     if !increment.is_prepared() {
         patches.apply(stage, runner)?;
     }
-    let runs_patch = !(increment.is_prepared() || builder.options.skip_patches && node.checkout().is_some());
+    let runs_patch = !(increment.is_prepared() || builder.skips_patches(node));
     session.run("patch", [runs_patch], runner).context(|| "the recipe's patch() failed")?;
     if !increment.is_prepared() {
         increment.mark_prepared(stage)?;

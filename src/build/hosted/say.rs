@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::Session;
 use crate::build::changes::{Changes, Variables};
-use crate::build::compilers::Statements;
+use crate::build::compilers::{Statements, wrapper_input};
 use crate::build::environment::{Visible, keep_werror};
 use crate::build::provided::{Exports, Provided};
 use crate::build::wrapper::language::Language;
@@ -95,8 +95,4 @@ impl Session<'_> {
         let positions = needed.into_iter().map(|node| self.position(node)).collect_vec();
         self.call("run_environment", [positions])
     }
-}
-
-fn wrapper_input(flag_kind: &str) -> String {
-    format!("SPACK_{}", flag_kind.to_uppercase())
 }

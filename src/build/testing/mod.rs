@@ -139,6 +139,8 @@ impl<'a> Suite<'a> {
         let verdict = work(self, runner).unwrap_or_else(|error| Some(Verdict::Failed(error)));
         runner.check()?;
         if let Some(verdict) = verdict {
+            // More than is kept, since colours are taken out.
+            let start = start.max(runner.position()?.saturating_sub(4 * KEPT_OUTPUT as u64));
             self.record(name, verdict, began.elapsed(), &runner.output_from(start)?);
         }
         Ok(())

@@ -36,7 +36,7 @@ pub fn run_if_invoked() -> Option<ExitCode> {
     let name = called.file_name()?.to_str()?;
     let tool = match name {
         "cpp" => Tool::Preprocessor,
-        "ld" | "ld.gold" | "ld.lld" => Tool::Linker,
+        "ld" => Tool::Linker,
         _ => Tool::Compiler(Language::of_program(name)?),
     };
     let error = exec(tool, name);

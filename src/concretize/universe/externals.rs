@@ -49,7 +49,9 @@ impl<'a> Externals<'a> {
             return known.clone().ok_or_else(|| error!("the external {} depends on itself", entry.spec));
         }
         self.completed.borrow_mut().insert(index, None);
-        let node = self.complete(entry).map_err(|error| error.at(entry.place.clone()))?;
+        let node = self.complete(entry);
+        self.completed.borrow_mut().remove(&index);
+        let node = node.map_err(|error| error.at(entry.place.clone()))?;
         self.completed.borrow_mut().insert(index, Some(node.clone()));
         Ok(node)
     }
@@ -72,7 +74,7 @@ impl<'a> Externals<'a> {
         complete_variants(&mut node, spec, &recipe);
 
         for dependency in &entry.dependencies {
-            let child = self.find(dependency)?.ok_or_else(|| {
+            let child = self.find(dependency, false)?.ok_or_else(|| {
                 error!("a dependency of the external {spec} matches no other external").hint("check its id or spec")
             })?;
             node.links.push(link(&recipe, child, dependency.types, &dependency.virtuals));
@@ -82,7 +84,7 @@ impl<'a> Externals<'a> {
         let extended =
             applicable(&recipe.extends, &node).map(|name| (Spec::named(name.clone()), DepTypes::NONE, vec![]));
         for (spec, types, virtuals) in remarked.chain(extended).collect_vec() {
-            if let Some(child) = self.find(&ExternalDependency { spec: Some(spec), ..Default::default() })?
+            if let Some(child) = self.find(&ExternalDependency { spec: Some(spec), ..Default::default() }, true)?
                 && node.links.iter().all(|link| link.node.name != child.name)
             {
                 node.links.push(link(&recipe, child, types, &virtuals));
@@ -92,11 +94,15 @@ impl<'a> Externals<'a> {
         Ok(node.sealed())
     }
 
-    fn find(&self, wanted: &ExternalDependency) -> Result<Option<Arc<Node>>> {
+    /// A remark passes over the externals that are being completed: gcc is often built with gcc.
+    fn find(&self, wanted: &ExternalDependency, is_remark: bool) -> Result<Option<Arc<Node>>> {
         for (index, entry) in self.entries.iter().enumerate() {
+            let is_open = matches!(self.completed.borrow().get(&index), Some(None));
             let matches = match &wanted.spec {
+                _ if is_remark && is_open => false,
                 _ if wanted.id.is_some() => entry.id == wanted.id,
-                Some(spec) => entry.spec.name == spec.name && self.node(index)?.satisfies(spec),
+                Some(spec) if entry.spec.name != spec.name || !entry.spec.versions.intersects(&spec.versions) => false,
+                Some(spec) => self.node(index)?.satisfies(spec),
                 None => false,
             };
             if matches {

@@ -29,9 +29,23 @@ pub fn expand_toolchains(inputs: Inputs, spec: &Spec) -> Result<Spec> {
     let mut expanded = Spec { edges: Vec::new(), ..spec.clone() };
     for edge in &spec.edges {
         match inputs.config.toolchains.get(edge.spec.name()).filter(|_| edge.direct) {
+            Some(toolchain)
+                if edge.when.is_some() && !(Spec { edges: Vec::new(), ..toolchain.value.clone() }).is_bare() =>
+            {
+                let error = error!(
+                    "the toolchain `{}` sets more than dependencies, so it can have no `when`",
+                    edge.spec.name()
+                );
+                return Err(error.at(toolchain.place.clone()).hint("write its flags and variants in the spec"));
+            }
             Some(toolchain) => {
                 let mut meaning = toolchain.value.clone();
-                meaning.edges.iter_mut().for_each(|part| part.propagate |= edge.propagate);
+                for part in &mut meaning.edges {
+                    part.propagate |= edge.propagate;
+                    if let Some(when) = &edge.when {
+                        part.when.get_or_insert_default().constrain(when)?;
+                    }
+                }
                 expanded.constrain(&meaning).map_err(|error| error.at(toolchain.place.clone()))?;
             }
             None => expanded.add_edge(Edge { spec: expand_toolchains(inputs, &edge.spec)?, ..edge.clone() })?,
@@ -206,7 +220,7 @@ impl Universe<'_> {
         Err(self.no_compiler(format!("no compiler here matches {edge}")))
     }
 
-    pub fn no_compiler(&self, message: String) -> Error {
+    fn no_compiler(&self, message: String) -> Error {
         let known =
             self.toolchain.compilers.iter().map(|c| format!("{}@{} target={}", c.name, c.version, c.arch.target));
         let error = Error::new(message);

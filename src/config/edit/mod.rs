@@ -7,13 +7,13 @@ mod yaml;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Config;
 use super::scopes::{
     ENVIRONMENT_STATE, Layer, Scopes, TOP, check_section, files_in, name_repositories, prepare, prepare_sections,
     settings_only,
 };
 use super::setting::Setting;
 use super::tree::{Kind, Merge, Table, Value, is_toml, read_limited};
+use super::{Config, unsupported};
 use crate::diagnostic::{Error, Result};
 use crate::error;
 use crate::event::Silent;
@@ -61,6 +61,7 @@ impl Scopes {
         for (section, entry) in std::mem::take(additions.make_table()) {
             self.edit(scope, &[&section], |tree| {
                 let mut addition = Value::from(Kind::Table(Table::from_iter([(section.clone(), entry)])));
+                match_lists(&mut addition, tree);
                 addition.merge_over(tree.clone(), Merge::Usual);
                 keep_suffixes(&mut addition, tree);
                 *tree = addition;
@@ -139,6 +140,8 @@ impl Scopes {
             name_repositories(sections);
         }
         let outcome = change(sections)?;
+        // The rewritten text is checked against this tree, and has those keys too.
+        unsupported::bring_back(&mut new);
         if new == old {
             return Ok(outcome);
         }
@@ -194,6 +197,23 @@ fn rewrite(file: &Path, text: &str, old: &Value, new: &Value) -> Result<Option<(
 fn not_set(file: &Path, path: &[&str]) -> Error {
     error!("{} is not set in {}", path.join(":"), file.display())
         .hint(format!("to see where it comes from, run: rpm-spack config blame {}", path[0]))
+}
+
+/// Makes a list of each single value that meets one, so that adding an item drops no other. A boolean is no item.
+fn match_lists(addition: &mut Value, file: &mut Value) {
+    let is_item = |value: &Value| value.text().is_some_and(|text| !matches!(text, "true" | "false"));
+    let is_list = |value: &Value| matches!(value.kind, Kind::List(_));
+    if is_list(addition) && is_item(file) {
+        file.kind = Kind::List(vec![file.clone()]);
+    } else if is_item(addition) && is_list(file) {
+        addition.kind = Kind::List(vec![addition.clone()]);
+    } else if let (Kind::Table(added), Kind::Table(written)) = (&mut addition.kind, &mut file.kind) {
+        for (key, entry) in added.iter_mut().filter(|(_, entry)| entry.merge != Merge::Replace) {
+            if let Some(old) = written.get_mut(key) {
+                match_lists(&mut entry.value, &mut old.value);
+            }
+        }
+    }
 }
 
 /// Gives keys the suffixes that they have in `file`, so that adding to `key::` leaves it an override.

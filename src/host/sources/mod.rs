@@ -82,7 +82,8 @@ fn call<T: DeserializeOwned>(
 ) -> Result<T> {
     let graph = Graph::of(node);
     // Recipes for sources that need a manual download look for them where the user is.
-    let subject = (&recipe.namespace, directory_of(recipe), graph.describe(), env::current_dir().ok());
+    let here = env::current_dir().ok().filter(|it| it.to_str().is_some());
+    let subject = (&recipe.namespace, directory_of(recipe), graph.describe(), here);
     host.call(&format!("sources.{request}"), (subject, more), &graph)?.map_err(|failure| {
         let attempt = format!("cannot tell where {}@{} comes from", node.name, node.version);
         failure.to_error().during(attempt).at(recipe.place(Origin::default()))

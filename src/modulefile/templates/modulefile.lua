@@ -1,5 +1,5 @@
 -- -*- lua -*-
--- {{ spec.short_spec|replace("\n", " ") }}
+-- {{ spec.short_spec|replace("\n", " ")|replace("\r", " ") }}
 -- Written by rpm-spack. A refresh discards any edits.
 
 {% block header %}

@@ -78,11 +78,16 @@ pub fn added_to_toml(text: &str, versions: &[NewVersion]) -> Result<String> {
     })
 }
 
+pub fn one_to_a_line(mut list: toml_edit::Array) -> toml_edit::Array {
+    list.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n  "));
+    list.set_trailing_comma(true);
+    list.set_trailing("\n");
+    list
+}
+
 fn add_to_list(list: &mut toml_edit::Array, new: &NewVersion) {
     if !list.to_string().contains('\n') {
-        list.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n  "));
-        list.set_trailing_comma(true);
-        list.set_trailing("\n");
+        *list = one_to_a_line(list.clone());
     }
     let is_it =
         |item: &Value| is_older(item.as_inline_table().and_then(|it| it.get("version")?.as_str()), &new.version);

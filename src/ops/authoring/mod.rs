@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub use checksum::{Choice, Summed, add_to_recipe, checksum};
 pub use create::{Creation, create};
-pub use lines::{as_saved, line_for};
+pub use lines::{as_saved, line_for, one_to_a_line};
 pub use own::own_recipe_file;
 pub use survey::System;
 

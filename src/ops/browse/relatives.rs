@@ -94,26 +94,19 @@ pub fn dependents(context: &Context, name: &str, transitive: bool) -> Result<BTr
 }
 
 pub fn installed_dependencies(context: &Context, spec: &Spec, reach: &Reach) -> Result<Vec<Arc<Node>>> {
-    let root = one_installed(context, spec)?;
+    let root = query::only(context, spec)?;
     Ok(walk(&root, reach.transitive, |node| {
         node.links.iter().filter(|link| link.types.overlaps(reach.types)).map(|link| link.node.clone()).collect()
     }))
 }
 
 pub fn installed_dependents(context: &Context, spec: &Spec, transitive: bool) -> Result<Vec<Arc<Node>>> {
-    let root = one_installed(context, spec)?;
+    let root = query::only(context, spec)?;
     let installed = context.store()?.matching(&Spec::default())?;
     let edges =
         installed.iter().flat_map(|it| it.node.links.iter().map(|link| (link.node.hash.clone(), it.node.clone())));
     let users = edges.into_group_map();
     Ok(walk(&root, transitive, |node| users.get(&node.hash).cloned().unwrap_or_default()))
-}
-
-fn one_installed(context: &Context, spec: &Spec) -> Result<Arc<Node>> {
-    match query::find(context, std::slice::from_ref(spec), |_| true)?.as_slice() {
-        [only] => Ok(only.clone()),
-        nodes => Err(query::ambiguous(spec, nodes)),
-    }
 }
 
 fn walk(root: &Node, transitive: bool, next: impl Fn(&Node) -> Vec<Arc<Node>>) -> Vec<Arc<Node>> {

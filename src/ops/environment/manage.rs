@@ -60,6 +60,8 @@ pub fn create(
     scopes: Scopes,
     reporter: &dyn Reporter,
 ) -> Result<Environment> {
+    let place = crate::ops::place_for(directory)?;
+    let directory = place.as_path();
     if Environment::is_at(directory) {
         return Err(error!("there is already an environment in {}", directory.display()));
     }

@@ -68,7 +68,8 @@ pub fn remove(context: &Context, list: &str, specs: &[Spec]) -> Result<Vec<Spec>
         for spec in specs {
             let is_exact = known.contains(spec);
             let matches = known.iter().filter(|it| if is_exact { *it == spec } else { it.satisfies(spec) });
-            if matches.clone().next().is_none() {
+            let is_all_of_nothing = items.is_empty() && *spec == Spec::default();
+            if matches.clone().next().is_none() && !is_all_of_nothing {
                 return Err(not_listed(context, list, spec)?);
             }
             gone.extend(matches.cloned());

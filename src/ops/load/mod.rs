@@ -1,12 +1,11 @@
 //! Adding installed packages to a shell's environment, and taking them out again.
 
-use std::slice;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::Context;
-use super::query::{ambiguous, find, in_order};
+use super::query::{ambiguous, in_order, only_or_first};
 use crate::diagnostic::Result;
 use crate::error;
 use crate::runenv::{RunEnvironment, Session, Shell};
@@ -18,11 +17,7 @@ const MEMORY: &str = "RPM_SPACK_LOAD_UNDO";
 
 /// The script that loads the one package that each spec matches or, with `first`, the first.
 pub fn load(context: &Context, specs: &[Spec], first: bool, shell: Shell) -> Result<String> {
-    let choose = |spec| match find(context, slice::from_ref(spec), |_| true)?.as_slice() {
-        nodes @ [_, _, ..] if !first => Err(ambiguous(spec, nodes).hint("or add --first")),
-        nodes => Ok(nodes[0].clone()),
-    };
-    let nodes = specs.iter().map(choose).collect::<Result<Vec<_>>>()?;
+    let nodes = specs.iter().map(|spec| only_or_first(context, spec, first)).collect::<Result<Vec<_>>>()?;
     let mut session = Session::current(MEMORY);
     session.apply(&environment(context, &nodes)?, &*context.reporter);
     let hashes = nodes.iter().rev().map(|node| node.hash.as_str()).chain(hashes(&session)).unique().join(":");

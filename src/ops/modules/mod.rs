@@ -47,6 +47,7 @@ pub fn refresh(context: &Context, tree: &Tree, modules: &[Arc<Module>], delete_t
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let mut precious = vec![context.config.general.store_root.clone(), context.dirs.config.clone()];
     precious.extend(std::env::home_dir());
+    precious.extend(context.environment.iter().map(|it| it.directory.clone()));
     if let Some(path) = precious.iter().find(|path| real(path).starts_with(real(&tree.root))) {
         let error =
             error!("the module tree {} is not deleted, because it holds {}", tree.root.display(), path.display());

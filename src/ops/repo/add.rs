@@ -47,7 +47,7 @@ impl Addition {
         } else {
             return Ok(RepoLocation::Path(std::path::absolute(&self.source)?.components().collect()));
         };
-        let destination = self.destination.as_deref().map(std::path::absolute).transpose()?;
+        let destination = self.destination.as_deref().map(crate::ops::place_for).transpose()?;
         Ok(RepoLocation::Git { url: url.into(), branch, tag, commit, destination, paths: self.paths.clone() })
     }
 }
@@ -72,9 +72,11 @@ fn setting(location: &RepoLocation) -> Result<serde_json::Value> {
 pub fn add(context: &Context, addition: &Addition) -> Result<Vec<Repository>> {
     let entry = RepoEntry { name: String::new(), location: addition.location()? };
     let clone = Checkout::of(&entry.location, &context.dirs);
-    let directory_of = |entry: &RepoEntry| Checkout::of(&entry.location, &context.dirs).map(|clone| clone.directory);
-    let directory = directory_of(&entry);
-    if let Some(known) = context.config.repos.iter().find(|known| clone.is_some() && directory_of(known) == directory) {
+    let directory = clone.as_ref().map(|clone| clone.directory.clone());
+    let is_same = |known: &RepoEntry| {
+        Checkout::of(&known.location, &context.dirs).zip(clone.as_ref()).is_some_and(|(a, b)| a.is_same_repository(b))
+    };
+    if let Some(known) = context.config.repos.iter().find(|known| is_same(known)) {
         let hint = format!("to move it, run: rpm-spack repo update {}", known.name);
         return Err(error!("that repository is already there as `{}`", known.name).at(known.place.clone()).hint(hint));
     }
@@ -105,7 +107,7 @@ fn register(
     location: &RepoLocation,
     roots: &[Root],
 ) -> Result<Vec<Repository>> {
-    let namespaces: Vec<_> = roots.iter().map(|root| Ok(describe(context, root)?.0)).collect::<Result<_>>()?;
+    let namespaces: Vec<_> = roots.iter().map(|root| Ok(describe(root)?.0)).collect::<Result<_>>()?;
     let name = addition.name.as_deref().or(namespaces.first().map(|namespace| namespace.as_str()));
     let name = name.ok_or_else(|| error!("it lists no repositories"))?;
     if let Some(taken) = namespaces.iter().find(|namespace| **namespace == native::bundled().namespace) {

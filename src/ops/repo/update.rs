@@ -70,7 +70,8 @@ fn move_clone(context: &Context, entry: &RepoEntry, update: &Update) -> Result<V
     let commit = clone.fetch(update.remote.as_deref(), reporter)?;
     let old_commit = clone.head();
     // What cannot be read now is not compared, since the update may be the cure.
-    let before = clone.roots().and_then(|roots| open(context, &roots, &neighbours, false)).ok().map(versions);
+    let roots = if is_repinned { managed::roots_if_present(entry, &context.dirs) } else { Some(clone.roots()) };
+    let before = roots.and_then(|roots| open(context, &roots.ok()?, &neighbours, false).ok()).map(versions);
     let has_moved = old_commit.as_ref() != Some(&commit);
     if has_moved || clone.is_ours {
         clone.switch_to(&commit)?;
@@ -88,8 +89,8 @@ fn move_clone(context: &Context, entry: &RepoEntry, update: &Update) -> Result<V
     })?;
     let state = format!("{} ({})", clone.revision, &commit[..10]);
     reporter.note(match clone.revision {
-        _ if has_moved => format!("{} is now at {state}", entry.name),
-        Revision::Tag(_) | Revision::Commit(_) if !is_repinned => {
+        _ if has_moved || is_repinned => format!("{} is now at {state}", entry.name),
+        Revision::Tag(_) | Revision::Commit(_) => {
             format!("{} stays at {state}; to move it, give --tag, --branch or --commit", entry.name)
         }
         _ => format!("{} is already at {state}", entry.name),

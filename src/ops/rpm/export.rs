@@ -28,7 +28,7 @@ use crate::spec::{DepTypes, Name, Node};
 use crate::store::METADATA_DIR;
 use crate::sys::files;
 
-pub const KEY_FILE: &str = "RPM-GPG-KEY";
+const KEY_FILE: &str = "RPM-GPG-KEY";
 const LAUNCHER: &str = "bin/sbang";
 
 pub struct Export {

@@ -10,7 +10,7 @@ use crate::diagnostic::Result;
 use crate::error;
 use crate::fetch::{DOWNLOADS_AT_ONCE, Wanted};
 use crate::ops::Context;
-use crate::ops::authoring::{as_saved, editable_file, own_recipe_file};
+use crate::ops::authoring::{as_saved, editable_file, one_to_a_line, own_recipe_file};
 use crate::recipe::Recipe;
 use crate::repo::native::bundled_text;
 use crate::rpm::{Choice, Repository};
@@ -75,13 +75,6 @@ pub(super) fn digest_table<'a>(entries: impl IntoIterator<Item = (&'a String, &'
     table.set_trailing_comma(true);
     table.set_trailing("\n  ");
     table.into()
-}
-
-pub(super) fn one_to_a_line(mut list: Array) -> Array {
-    list.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n  "));
-    list.set_trailing_comma(true);
-    list.set_trailing("\n");
-    list
 }
 
 fn with_pins(text: &str, when: &str, rules: &str, pins: &[(String, String)]) -> Result<String> {

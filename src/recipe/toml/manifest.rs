@@ -6,6 +6,7 @@ use semver::{Version, VersionReq};
 
 use super::value::{Document, Value};
 use crate::diagnostic::Result;
+use crate::recipe::check_namespace;
 use crate::spec::Name;
 
 /// The recipe format's version. A new key raises the minor number, and a change of meaning the major.
@@ -19,11 +20,7 @@ pub fn namespace_in(file: Arc<str>, text: &str) -> Result<Name> {
     require(root.get("api"), "recipe API", &API)?;
     let written = root.need("namespace")?;
     let namespace = written.text()?;
-    let is_word =
-        |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
-    if !namespace.split('.').all(is_word) {
-        return Err(written.error(format!("`{namespace}` cannot be a namespace")).hint("use letters, digits and _"));
-    }
+    written.blame(check_namespace(namespace))?;
     Ok(namespace.into())
 }
 

@@ -9,6 +9,7 @@ use crate::config::read_file;
 use crate::diagnostic::{Context, Located, Result};
 use crate::error;
 use crate::host::HostedRepository;
+use crate::recipe::{check_namespace, is_word};
 use crate::repo::managed::Root;
 use crate::spec::Name;
 
@@ -43,10 +44,7 @@ impl Layout {
     pub fn read(root: &Root) -> Result<Self> {
         let path = fs::canonicalize(&root.path).context(|| format!("cannot open {}", root.path.display()))?;
         let Settings { namespace, api, subdirectory } = read_file::<Manifest>(&path.join(MANIFEST))?.repo;
-        if !namespace.split('.').all(is_word) {
-            let error = error!("`{}` cannot be a namespace", namespace.value).hint("use letters, digits and _");
-            return Err(error.at(namespace.place));
-        }
+        check_namespace(&namespace.value).map_err(|error| error.at(namespace.place.clone()))?;
         let api = api.map_or(Ok(OLDEST_API), |api| parse_api(&api).map_err(|error| error.at(api.place)))?;
         let legacy = api < (2, 0);
         let subdirectory = match subdirectory {
@@ -91,10 +89,6 @@ impl Layout {
         let name: Name = if self.repository.legacy { directory.into() } else { modern() };
         (is_word(&name) && !name.starts_with('-')).then_some(name)
     }
-}
-
-fn is_word(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
 fn parse_api(text: &str) -> Result<(u32, u32)> {

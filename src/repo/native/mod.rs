@@ -9,7 +9,6 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 
 use super::Repository;
-use crate::config::Config;
 use crate::diagnostic::Result;
 use crate::recipe::{Catalogue, Recipe, Summary, toml};
 use crate::spec::Name;
@@ -23,7 +22,7 @@ pub fn is_at(root: &Path) -> bool {
     root.join(MANIFEST).is_file()
 }
 
-pub fn open(root: &Path, _config: &Config) -> Result<Repository> {
+pub fn open(root: &Path) -> Result<Repository> {
     let manifest = root.join(MANIFEST);
     let namespace = toml::namespace_in(manifest.display().to_string().into(), &read_text(&manifest)?)?;
     let files = Files::Directory(root.into());

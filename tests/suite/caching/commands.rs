@@ -191,3 +191,14 @@ fn prune_keeps_the_listed_packages_and_what_they_need_to_run() {
     assert!(!wheel.exists() && !maker.ok(&["buildcache", "list"]).contains("wheel"));
     install(&user_of(&maker), &["--cache-only", "cup"]);
 }
+
+#[test]
+fn prune_keeps_the_archive_of_a_manifest_that_it_cannot_read() {
+    let maker = stocked();
+    let (manifest, archive) = (manifest_of(&maker, "cup"), archive_of(&maker, "cup"));
+    File::open(&archive).unwrap().set_modified(SystemTime::now() - Duration::from_secs(7200)).unwrap();
+    fs::remove_file(&manifest).unwrap();
+    std::os::unix::fs::symlink(maker.path("unmounted"), &manifest).unwrap();
+    assert_contains(&maker.fails(&["buildcache", "prune", "shelf"]), &["is listed, but cannot be read"]);
+    assert!(archive.exists());
+}

@@ -139,3 +139,13 @@ fn no_damage_to_an_index_crashes_its_reader() {
     }
     assert!(refused > 500);
 }
+
+#[test]
+fn a_list_of_tags_that_never_ends_is_given_up() {
+    const TAGS: &str = "/v2/shelf/tags/list";
+    let server = Server::start();
+    server.serve(TAGS, r#"{"tags": []}"#);
+    server.misbehave(TAGS, (0..9).map(|_| Quirk::Header(r#"Link: </v2/shelf/tags/list>; rel="next""#)));
+    let url = format!("oci+{}", server.url("/shelf"));
+    assert_contains(&Site::new().fails(&["buildcache", "update-index", &url]), &["in a circle"]);
+}

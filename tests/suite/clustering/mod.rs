@@ -25,7 +25,7 @@ fn a_builds_time_and_the_memory_of_all_its_processes_are_recorded() {
     let hog = "python3 -c 'import os, sys, time
 held = b\"x\" * (100 << 20); open(sys.argv[1], \"w\")
 while not (os.path.exists(\"a\") and os.path.exists(\"b\")): time.sleep(0.01)
-time.sleep(1)'";
+time.sleep(2)'";
     scripted(&site, "vat", "", &format!("{hog} a & {hog} b; wait; {DONE}"));
     scripted(&site, "cup", "", &format!("sleep 1; {DONE}"));
     install(&site, &["-j2", "vat", "cup"]);

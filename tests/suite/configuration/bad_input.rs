@@ -86,3 +86,19 @@ fn random_text_is_read_or_refused_with_a_place() {
         }
     }
 }
+
+#[test]
+fn copies_of_a_package_are_limited() {
+    let text = "concretizer:\n  duplicates:\n    max_dupes: {default: 100000000}\n";
+    refused("concretizer.yaml", text, &[":3", "at most 32 copies"]);
+}
+
+#[test]
+fn a_home_that_is_not_utf8_is_refused() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let site = Site::new();
+    let home = site.path(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    let output = site.command(&["find"]).env("RPM_SPACK_HOME", home).output().unwrap();
+    assert_contains(&String::from_utf8_lossy(&output.stderr), &["is not UTF-8"]);
+}

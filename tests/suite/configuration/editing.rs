@@ -140,3 +140,30 @@ fn edit_opens_the_sections_file_and_checks_the_result() {
     assert!(load(&site, &[], &[]).general.apt_fallback);
     assert_contains(&String::from_utf8_lossy(&edit("sed -i s/apt_/ap_/").stderr), &["config.toml:2"]);
 }
+
+#[test]
+fn keys_without_effect_do_not_stop_a_change() {
+    let site = Site::new();
+    site.write("home/config/concretizer.yaml", "concretizer:\n  timeout: 60\n");
+    site.ok(&["config", "add", "concretizer:reuse:false"]);
+    assert_contains(&read(&site, "home/config/concretizer.yaml"), &["timeout: 60", "reuse: false"]);
+}
+
+#[test]
+fn adding_an_item_keeps_the_others() {
+    let site = Site::new();
+    site.write("home/config/packages.yaml", "packages:\n  kiln:\n    require: +glaze\n");
+    site.write("home/config/modules.yaml", "modules:\n  default:\n    enable: [tcl]\n");
+    site.ok(&["config", "add", "packages:kiln:require:+gas"]);
+    site.ok(&["config", "add", "modules:default:enable:lmod"]);
+    let config = load(&site, &[], &[]);
+    assert_eq!(config.packages["kiln"].require.len(), 2);
+    assert!(config.modules.trees.iter().all(|tree| tree.enabled));
+}
+
+#[test]
+fn the_target_of_a_pipeline_is_no_list() {
+    let site = Site::new();
+    site.ok(&["config", "add", "ci:target:gitlab"]);
+    assert_eq!(load(&site, &[], &[]).ci.to::<serde_json::Value>().unwrap(), json!({"target": "gitlab"}));
+}

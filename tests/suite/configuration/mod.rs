@@ -11,7 +11,7 @@ use rpm_spack::config::Config;
 use rpm_spack::event::Silent;
 use rpm_spack::sys::dirs::Dirs;
 
-use crate::support::Site;
+use crate::support::{Site, read};
 
 /// The configuration of `site`, with some of its directories as `-C` and `settings` as `-c`.
 #[track_caller]
@@ -19,8 +19,4 @@ fn load(site: &Site, scopes: &[&str], settings: &[&str]) -> Config {
     let scopes: Vec<PathBuf> = scopes.iter().map(|scope| site.path(scope)).collect();
     let settings: Vec<String> = settings.iter().map(ToString::to_string).collect();
     Config::load(&Dirs::under(site.path("home")), &scopes, &settings, &Silent).unwrap_or_else(|error| panic!("{error}"))
-}
-
-fn read(site: &Site, file: &str) -> String {
-    std::fs::read_to_string(site.path(file)).unwrap()
 }

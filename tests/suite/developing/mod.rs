@@ -13,7 +13,7 @@ use std::process::Command;
 use itertools::Itertools;
 
 use crate::installing::output_of;
-use crate::support::{Site, assert_contains};
+use crate::support::{Site, assert_contains, edit, inside, read};
 
 /// Each compile is noted in `$(CALLS)`, a file outside the source.
 const CLAY: [(&str, &str); 4] = [
@@ -66,10 +66,6 @@ fn pottery() -> Site {
     site
 }
 
-fn inside(command: &str) -> Vec<&str> {
-    ["-e", "./env"].into_iter().chain(command.split(' ')).collect()
-}
-
 /// Runs a command in the environment, and gives the names of the packages that it installed.
 #[track_caller]
 fn built_by(site: &Site, command: &str) -> Vec<String> {
@@ -84,18 +80,6 @@ fn compiled(site: &Site) -> Vec<String> {
     let calls = fs::read_to_string(site.path("calls")).unwrap_or_default();
     site.write("calls", "");
     calls.lines().map(String::from).sorted().collect()
-}
-
-#[track_caller]
-fn read(site: &Site, relative: &str) -> String {
-    fs::read_to_string(site.path(relative)).unwrap()
-}
-
-#[track_caller]
-fn edit(site: &Site, relative: &str, old: &str, new: &str) {
-    let text = read(site, relative);
-    assert!(text.contains(old), "{text}");
-    site.write(relative, text.replace(old, new));
 }
 
 #[track_caller]

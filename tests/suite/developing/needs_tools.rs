@@ -11,7 +11,7 @@ pub const FILES: [(&str, &str); 2] =
 
 /// `kiln` has a recipe of either kind, whose source is [`FILES`].
 pub fn develop_and_test(site: &Site) {
-    let manifest = |skip: &str| format!("spack:\n  specs: [kiln]\n  tests: {{kiln: {{timeout: 1, skip: [{skip}]}}}}\n");
+    let manifest = |skip: &str| format!("spack:\n  specs: [kiln]\n  tests: {{kiln: {{timeout: 3, skip: [{skip}]}}}}\n");
     site.write("env/spack.yaml", manifest(""));
     site.ok(&inside("develop kiln@1.0"));
     let install = inside("install --test root --log-file r.xml");

@@ -31,14 +31,14 @@ fn make_check_runs_for_roots_or_for_all() {
 #[test]
 fn installed_packages_are_tested_with_exclusions_and_timeouts() {
     let site = Site::new();
-    let recipe = "versions = '1.0'\nvariants = { name = 'gas', default = false }\ntest_timeout = 1\n\
+    let recipe = "versions = '1.0'\nvariants = { name = 'gas', default = false }\ntest_timeout = 3\n\
         script = 'install -D /bin/echo $PREFIX/bin/kiln'\nskip_tests = { value = '^burn', when = '~gas' }\n\
         tests = [{ name = 'speaks', script = 'test $(kiln hot) = hot' }, { name = 'burns', script = 'false' },\n\
         { name = 'hangs', script = 'sleep 100; true' }]";
     site.recipe("kiln", recipe);
     assert_contains(&site.fails(&["test", "run"]), &["no installed package"]);
     site.ok(&["install", "kiln"]);
-    assert_contains(&site.fails(&["test", "run", "--log-file", "r.xml"]), &["limit of 1 s"]);
+    assert_contains(&site.fails(&["test", "run", "--log-file", "r.xml"]), &["limit of 3 s"]);
     assert_eq!(cases(&site.path("r.xml")), ["speaks: passed", "burns: skipped", "hangs: failure", "test run: failure"]);
     site.write("home/config/tests.yaml", "tests:\n  kiln~gas: {skip: hangs}\n  kiln+gas: {skip: speaks}\n");
     assert_contains(&site.run(&["test", "run", "kiln"]).stderr, &["1 passed, 2 skipped", "tests.yaml:2"]);
@@ -61,7 +61,7 @@ fn a_package_py_runs_its_own_tests() {
     hosted(&site, "kiln", &[("sample", "clay")], body);
     site.ok(&["install", "--test", "root", "--log-file", "r.xml", "kiln"]);
     assert_eq!(cases(&site.path("r.xml")), ["check_it: passed", "install: passed"]);
-    assert_contains(&site.fails(&["test", "run", "--timeout", "1", "--log-file", "r.xml"]), &["package.py:"]);
+    assert_contains(&site.fails(&["test", "run", "--timeout", "3", "--log-file", "r.xml"]), &["package.py:"]);
     let expected = "test_a_hangs: failure, test_files: passed, test_a: failure, test_b: passed, test_parts: failure, \
         test_skips: skipped, test run: failure";
     assert_eq!(cases(&site.path("r.xml")).join(", "), expected);

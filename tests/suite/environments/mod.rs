@@ -7,10 +7,9 @@ mod safe_change;
 mod shells;
 mod views;
 
-use std::fs;
 use std::process::Command;
 
-use crate::support::Site;
+use crate::support::{Site, inside, read};
 
 /// Adds a package whose program `bin/NAME` prints its name and version.
 fn tool(site: &Site, name: &str, versions: &[&str], rest: &str) {
@@ -37,10 +36,6 @@ fn write_manifest(site: &Site, manifest: &str) {
     site.write("env/spack.yaml", format!("spack:\n{}\n", textwrap::indent(manifest, "  ")));
 }
 
-fn inside(command: &str) -> Vec<&str> {
-    ["-e", "./env"].into_iter().chain(command.split(' ')).collect()
-}
-
 #[track_caller]
 fn ok(site: &Site, command: &str) -> String {
     site.ok(&inside(command))
@@ -56,11 +51,6 @@ fn fails(site: &Site, command: &str) -> String {
 fn roots(site: &Site) -> Vec<String> {
     let listed = ok(site, "spec --format {name}{@version}{variants}");
     itertools::sorted(listed.lines().filter_map(|line| line.split(' ').next()).map(String::from)).collect()
-}
-
-#[track_caller]
-fn read(site: &Site, relative: &str) -> String {
-    fs::read_to_string(site.path(relative)).unwrap()
 }
 
 /// What a program in the usual view prints.

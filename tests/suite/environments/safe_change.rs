@@ -69,3 +69,36 @@ fn gc_spares_what_only_a_lockfile_needs() {
     site.ok(&["gc", "-y"]);
     assert_eq!(site.ok(&["find", "--format", "{name}"]), "");
 }
+
+#[test]
+fn a_directory_named_by_way_of_a_missing_one_is_not_taken_for_new() {
+    let site = pottery("specs: [kiln]");
+    assert_contains(&site.fails(&["env", "create", "missing/../env"]), &["already an environment"]);
+    let notes = site.write("work/notes", "");
+    site.write("bad.yaml", "spack: [");
+    site.fails(&["env", "create", "missing/../work", "bad.yaml"]);
+    assert!(notes.exists());
+}
+
+#[test]
+fn a_module_tree_that_holds_the_environment_is_not_deleted() {
+    let site = pottery("specs: [clay]\nmodules: {default: {roots: {tcl: .}}}");
+    ok(&site, "install");
+    assert_contains(&fails(&site, "module tcl refresh -y --delete-tree"), &["not deleted"]);
+    assert!(site.path("env/spack.yaml").exists());
+}
+
+#[test]
+fn logs_are_those_of_the_environments_own_build() {
+    let site = pottery("specs: [pot@2.0]");
+    let script = "echo firing $VERSION; mkdir $PREFIX/bin; test $VERSION = 1.0";
+    site.recipe("pot", &format!("versions = ['2.0', '1.0']\nscript = '{script}'"));
+    site.ok(&["install", "pot@1.0"]);
+    fails(&site, "install");
+    assert_contains(&ok(&site, "logs pot"), &["firing 2.0"]);
+}
+
+#[test]
+fn removing_all_of_no_specs_succeeds() {
+    ok(&pottery("specs: []"), "remove --all");
+}

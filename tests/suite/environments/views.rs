@@ -68,3 +68,11 @@ fn python_in_a_view_finds_the_views_packages() {
     ok(&site, "install");
     assert_eq!(from_view(&site, "fire"), "900");
 }
+
+#[test]
+fn the_usual_view_stays_in_a_directory_with_a_dollar_sign() {
+    let site = pottery("specs: []");
+    site.write("a$user/spack.yaml", "spack:\n  specs: [wheel]\n");
+    site.ok(&["-e", "./a$user", "install"]);
+    assert!(site.path("a$user/.spack-env/view/bin/wheel").exists());
+}

@@ -6,11 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::{Value, json};
 
 use super::{installed, is_whole, pottery, words};
-use crate::support::{Site, assert_contains};
-
-fn prefix(site: &Site, name: &str) -> std::path::PathBuf {
-    site.ok(&["location", "-i", name]).trim().into()
-}
+use crate::support::{Site, assert_contains, prefix};
 
 #[test]
 fn every_kind_of_damage_is_found_and_repaired() {

@@ -8,6 +8,7 @@ use std::process::Command;
 use itertools::Itertools;
 
 use super::{installed, pottery, with_fault, words};
+use crate::installing::output_of;
 use crate::storing::{gated_site, start};
 use crate::support::{Site, assert_contains};
 
@@ -29,7 +30,8 @@ fn as_reader(site: &Site, line: &str) -> String {
         |mode: &str, path: &str| Command::new("chmod").args(["-R", mode]).arg(site.path(path)).status().unwrap();
     let program = site.path("rpm-spack");
     if !program.exists() {
-        fs::copy(site.command(&[]).get_program(), &program).unwrap();
+        // A file that this process has written may still be open in another test's child, and then cannot be run.
+        output_of(Command::new("cp").arg(site.command(&[]).get_program()).arg(&program));
     }
     let mut command = Command::new(&program);
     command.args(words(line)).env("RPM_SPACK_HOME", site.path("home")).current_dir(site.path(""));

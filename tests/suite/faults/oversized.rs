@@ -65,3 +65,12 @@ fn archives_that_expand_without_bound_are_refused() {
         assert_contains(&refusal(&site, &["install", "kiln"]), &["cannot unpack", expected]);
     }
 }
+
+#[test]
+fn only_the_end_of_a_tests_output_is_read() {
+    let site = Site::new();
+    let tests = "tests = [{ name = 'talks', script = 'truncate -s 1G /dev/stdout; echo; echo cracked; false' }]";
+    site.recipe("kiln", &format!("versions = '1'\nscript = 'touch $PREFIX/done'\n{tests}"));
+    site.ok(&["install", "kiln"]);
+    assert_contains(&refusal(&site, &["test", "run", "kiln"]), &["| cracked", "1 of 1 tests failed"]);
+}

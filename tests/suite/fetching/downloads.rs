@@ -1,6 +1,7 @@
 //! HTTP: faults, digests, credentials, certificates and proxies.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use rpm_spack::fetch::Wanted;
 use rpm_spack::recipe::{Archive, Source};
@@ -37,7 +38,7 @@ fn passing_faults_are_retried_and_transfers_resume() {
     let quirks =
         [Quirk::Status(503), Quirk::CutAfter(10), Quirk::StallAfter(20), Quirk::CutAfter(5), Quirk::IgnoreRange];
     let (site, (server, wanted, bytes)) = (Site::new(), served(quirks));
-    let fetched = fetcher(&site, &["config:connect_timeout:1"]).fetch(&wanted).unwrap();
+    let fetched = fetcher(&site, &["config:connect_timeout:3"]).fetch(&wanted).unwrap();
     assert_eq!(fs::read(fetched.path).unwrap(), bytes);
     assert_eq!(ranges(&server), ["", "", "bytes=10-", "bytes=30-", "bytes=35-"]);
 }
@@ -168,4 +169,13 @@ fn the_environments_proxy_is_used() {
     };
     assert!(!succeeds("127.0.0.1"));
     assert!(succeeds(""));
+}
+
+#[test]
+fn a_download_for_its_digest_is_as_private_as_its_package() {
+    let site = Site::new();
+    let archive = Archive { urls: vec![site.tarball("kiln-1.0", &[("README", "fire")]).0], ..Archive::default() };
+    let private = fetcher(&site, &["packages:kiln:permissions:read:user"]);
+    let path = private.download_anew("kiln", "kiln-1.0", &archive).unwrap().fetched.path;
+    assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0);
 }

@@ -1,6 +1,7 @@
 //! Sources in git.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -133,4 +134,17 @@ fn credentials_are_sent_but_never_asked_for_shown_or_kept() {
     assert!(server.requests().iter().any(|request| request.headers.contains_key("authorization")));
     let kept = super::contents(&site.path("out"));
     assert!(kept.contains(&b"one".into()) && !kept.iter().any(|bytes| String::from_utf8_lossy(bytes).contains("hush")));
+}
+
+#[test]
+fn a_password_is_not_among_gits_arguments() {
+    let site = Site::new();
+    let url = super::dead_url("/kiln.git").replace("://", "://ann:hush@");
+    site.recipe("kiln", &format!("git = {url:?}\nversions = [{{ version = '1.0', tag = 'v1' }}]\nscript = 'true'\n"));
+    let spy = site.write("bin/git", format!("#!/bin/sh\necho \"$@\" >>{:?}\nexit 1\n", site.path("arguments")));
+    fs::set_permissions(spy, fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", site.path("bin").display(), std::env::var("PATH").unwrap());
+    site.command(&["fetch", "kiln"]).env("PATH", path).output().unwrap();
+    let arguments = fs::read_to_string(site.path("arguments")).unwrap();
+    assert!(arguments.contains("kiln.git") && !arguments.contains("hush"), "{arguments}");
 }

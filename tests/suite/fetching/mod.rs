@@ -7,6 +7,7 @@ mod mirrors;
 mod unpacking;
 
 use std::fs;
+use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,7 +19,6 @@ use rpm_spack::sys::dirs::Dirs;
 use walkdir::WalkDir;
 
 use crate::support::Site;
-use crate::support::server::Server;
 
 /// `settings` are as for `-c`.
 fn fetcher(site: &Site, settings: &[&str]) -> Fetcher {
@@ -41,9 +41,13 @@ fn kiln_recipe(url: &str, sha256: &str) -> String {
     )
 }
 
-/// A URL on loopback at which nothing listens any more.
+/// A URL on loopback at which nothing listens. A connection keeps its port from other tests' servers.
 fn dead_url(path: &str) -> String {
-    Server::start().url(path)
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let url = format!("http://{}{path}", stream.local_addr().unwrap());
+    std::mem::forget((listener, stream));
+    url
 }
 
 /// The content of every file below `directory` that has any.

@@ -62,6 +62,20 @@ fn a_clone_moves_only_on_update_which_lists_the_changes() {
 }
 
 #[test]
+fn using_one_revision_leaves_the_files_of_another() {
+    let (site, url) = upstream();
+    publish(&site, "kiln", &["3"]);
+    commit(&site, "v2");
+    let recipe_at = |tag| {
+        site.write("home/config/repos.yaml", format!("repos:\n  builtin:\n    git: {url}\n    tag: {tag}\n"));
+        recipe(&site, "kiln").files[0].clone()
+    };
+    let (old, new) = (recipe_at("v1"), recipe_at("v2"));
+    assert_contains(&fs::read_to_string(&*old).unwrap(), &["version('2')"]);
+    assert_contains(&fs::read_to_string(&*new).unwrap(), &["version('3')"]);
+}
+
+#[test]
 fn a_commit_may_be_abbreviated() {
     let (site, url) = upstream();
     let first = git(&site, &["rev-parse", "--short", "HEAD"]);
@@ -115,9 +129,9 @@ fn spack_stands_for_a_release_of_the_upstream_catalogue() {
     publish(&site, "kiln", &["3"]);
     commit(&site, "later");
     let rewrite = format!("[url {url:?}]\ninsteadOf = https://github.com/spack/spack-packages.git\n");
-    let output =
-        site.command(&["repo", "add", "spack"]).env("GIT_CONFIG_GLOBAL", site.write("gitconfig", rewrite)).output();
-    assert!(output.unwrap().status.success());
+    let mut add = site.command(&["repo", "add", "spack"]);
+    add.env("GIT_CONFIG_GLOBAL", site.write("gitconfig", rewrite)).env("GIT_ALLOW_PROTOCOL", "file");
+    assert!(add.output().unwrap().status.success());
     assert_eq!(versions(&site, "kiln"), "2 1");
     site.ok(&["repo", "remove", "spack"]);
 }
@@ -132,4 +146,12 @@ fn a_failed_clone_leaves_nothing_and_shows_no_password() {
     assert!(error.contains("cannot fetch") && !error.contains("s3cret"), "{error}");
     assert!(!site.path("work").exists());
     assert_eq!(site.ok(&["repo", "list"]), "");
+}
+
+#[test]
+fn a_failed_clone_spares_a_destination_named_by_way_of_a_missing_directory() {
+    let (site, url) = upstream();
+    let notes = site.write("work/notes", "");
+    site.fails(&["repo", "add", &url, "missing/../work"]);
+    assert!(notes.exists());
 }

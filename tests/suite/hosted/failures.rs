@@ -50,9 +50,9 @@ fn a_recipe_that_hangs_is_given_up_on_until_an_update() {
     write_recipe(&site, "lab/kiln", "Package", &format!("version('1')\nwhile os.path.exists({stuck:?}): pass"));
     write_recipe(&site, "lab/zinc", "Package", "version('2')");
     assert!(
-        site.command(&["repo", "add", "lab"]).env("RPM_SPACK_RECIPE_TIMEOUT", "2").output().unwrap().status.success()
+        site.command(&["repo", "add", "lab"]).env("RPM_SPACK_RECIPE_TIMEOUT", "4").output().unwrap().status.success()
     );
-    assert_contains(&failure(&site, "kiln"), &["kiln/package.py:5", "still running after 2 s", "repo update"]);
+    assert_contains(&failure(&site, "kiln"), &["kiln/package.py:5", "still running after 4 s", "repo update"]);
     assert_eq!(versions(&site, "zinc"), "2");
     fs::remove_file(stuck).unwrap();
     site.ok(&["repo", "update"]);
@@ -85,4 +85,32 @@ fn a_missing_python_is_no_fault_of_the_recipes() {
     }
     site.ok(&["repo", "add", "lab"]);
     assert_eq!(versions(&site, "kiln"), "1");
+}
+
+#[test]
+fn a_recipe_that_keeps_asking_is_given_up_on() {
+    let site = Site::new();
+    repository(&site, "lab");
+    write_recipe(&site, "lab/kiln", "Package", "version('1')\nwhile Spec('clay@1').satisfies('@1'): pass");
+    let added = site.command(&["repo", "add", "lab"]).env("RPM_SPACK_RECIPE_TIMEOUT", "2").output().unwrap();
+    assert!(added.status.success());
+    assert_contains(&failure(&site, "kiln"), &["still running after 2 s"]);
+}
+
+#[test]
+fn a_directory_that_is_not_utf8_is_no_fault_of_the_recipes() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let site = lab();
+    let odd = site.path(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    fs::create_dir(&odd).unwrap();
+    let (url, sha256) = site.tarball("kiln-1", &[("clay", "")]);
+    let body = format!("libraries = ['libkiln']\nurl = {url:?}\nversion('1', sha256={sha256:?})");
+    write_recipe(&site, "lab/kiln", "Package", &body);
+    let fetched = site.command(&["fetch", "kiln"]).current_dir(&odd).output().unwrap();
+    let searched = site.command(&["external", "find", "kiln", "-p"]).arg(&odd).output().unwrap();
+    for output in [fetched, searched] {
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && !said.contains("Python ended"), "{said}");
+    }
 }

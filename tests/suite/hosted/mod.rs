@@ -25,7 +25,7 @@ use rpm_spack::recipe::{Directive, Recipe};
 use rpm_spack::repo::Repos;
 use rpm_spack::sys::dirs::Dirs;
 
-use crate::support::Site;
+use crate::support::{Site, edit};
 
 /// A build system of our own, shaped like the catalogue's.
 const OVEN: &str = r#"from spack.package import *
@@ -63,12 +63,6 @@ fn write_recipe(site: &Site, package: &str, bases: &str, body: &str) {
         format!("import os\nfrom spack.package import *; from spack_repo.{namespace}.build_systems.oven import *");
     let text = format!("{imports}\nclass {class}({bases}):\n{body}    pass\n");
     site.write(&format!("{namespace}/packages/{}/package.py", name.replace('-', "_")), text);
-}
-
-fn edit(site: &Site, file: &str, old: &str, new: &str) {
-    let text = fs::read_to_string(site.path(file)).unwrap();
-    assert!(text.contains(old), "{old} is not in {file}");
-    site.write(file, text.replace(old, new));
 }
 
 /// What the next command would see.

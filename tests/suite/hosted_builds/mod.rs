@@ -10,11 +10,12 @@ mod mixing;
 mod sources;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use itertools::Itertools;
 
+use crate::installing::{install, read, run_bare};
 use crate::support::Site;
 
 const OVEN: &str = r#"from spack.package import *
@@ -100,23 +101,3 @@ const KILN: [(&str, &str); 2] = [
 ];
 
 const IN_C: &str = "depends_on('c', type='build')";
-
-/// Runs `install`, and gives the last root's prefix.
-#[track_caller]
-fn install(site: &Site, arguments: &[&str]) -> PathBuf {
-    let stdout = site.ok(&[&["install"], arguments].concat());
-    stdout.lines().last().and_then(|line| line.strip_prefix("[+] ")).expect("a prefix is printed").into()
-}
-
-#[track_caller]
-fn read(path: impl AsRef<Path>) -> String {
-    fs::read_to_string(path).unwrap()
-}
-
-/// What a program prints when it has no environment at all.
-#[track_caller]
-fn run_bare(program: PathBuf) -> String {
-    let output = Command::new(program).env_clear().output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}

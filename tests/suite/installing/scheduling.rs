@@ -37,7 +37,7 @@ fn all_builds_share_the_job_limit() {
 #[test]
 fn scripts_that_read_the_job_count_keep_to_the_limit() {
     let site = Site::new();
-    crowd(&site, &["a", "b"], 1, "script = 'make -j$JOBS; make install'");
+    crowd(&site, &["a", "b"], 2, "script = 'make -j$JOBS; make install'");
     install(&site, &["-j3", "a", "b"]);
     assert!((2..=3).contains(&peak(&site)));
 }

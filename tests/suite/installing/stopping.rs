@@ -96,7 +96,7 @@ fn a_killed_install_leaves_nothing_to_clean_up() {
     wait_until(|| site.path("started").exists());
     killed.kill().unwrap();
     killed.wait().unwrap();
-    assert!(!site.run(&["find"]).stdout.contains("kiln"));
+    assert!(!site.ok(&["find"]).contains("kiln"));
 
     // The script outlives the installer, and holds the lock for as long as it can write.
     let mut second = start(&site, "kiln");
@@ -117,7 +117,7 @@ fn a_reindex_does_not_take_a_half_prefix_for_a_package() {
     kill_process_group(Pid::from_child(&killed), Signal::KILL).unwrap();
     killed.wait().unwrap();
     site.ok(&["reindex"]);
-    assert!(!site.run(&["find"]).stdout.contains("kiln"));
+    assert!(!site.ok(&["find"]).contains("kiln"));
     site.write("go", "");
     install(&site, &["kiln"]);
     assert_contains(&site.ok(&["find"]), &["kiln"]);

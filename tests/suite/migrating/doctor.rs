@@ -2,11 +2,6 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::sync::{Arc, Mutex};
-
-use rpm_spack::event::{Event, Reporter};
-use rpm_spack::ops::{Context, doctor, solve};
-use rpm_spack::sys::dirs::Dirs;
 
 use super::{external, kiln_linking, library, scripted};
 use crate::support::{Site, assert_contains};
@@ -33,28 +28,15 @@ fn assert_breaks_kiln_and_vase(site: &Site, causes: &[&str]) {
     site.ok(&["doctor", "brick"]);
 }
 
-#[derive(Default)]
-struct Warnings(Mutex<String>);
-
-impl Reporter for Warnings {
-    fn report(&self, event: Event) {
-        if let Event::Warning(warning) = event {
-            self.0.lock().unwrap().push_str(&warning.to_string());
-        }
-    }
-}
-
 #[test]
 fn a_vanished_external_is_named_with_all_that_it_breaks_and_a_solve_warns() {
     let site = installed(|_| Vec::new());
     fs::remove_dir_all(site.path("water")).unwrap();
     assert_breaks_kiln_and_vase(&site, &["the external water@1.0 is gone", "libwater.so is not found", "bin/kiln"]);
 
-    let warnings = Arc::new(Warnings::default());
-    let mut context = Context::new(Dirs::under(site.path("home")), vec![], vec![], warnings.clone()).unwrap();
-    let roots = solve::concretize(&mut context, &["vase".parse().unwrap()]).unwrap();
-    doctor::warn_of_vanished(&context, &roots);
-    assert_contains(&warnings.0.lock().unwrap(), &["packages.yaml:3", "water@1.0 is gone", "rpm-spack doctor"]);
+    let run = site.run(&["spec", "vase"]);
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    assert_contains(&run.stderr, &["packages.yaml:3", "water@1.0 is gone", "rpm-spack doctor"]);
 }
 
 #[test]

@@ -17,13 +17,8 @@ use rpm_spack::config::Config;
 use rpm_spack::event::Silent;
 use rpm_spack::sys::dirs::Dirs;
 
-use crate::installing::output_of;
-use crate::support::Site;
-
-/// Adds version 1.0 of a package that has only a script.
-fn scripted(site: &Site, name: &str, rest: &str, script: &str) {
-    site.recipe(name, &format!("versions = [\"1.0\"]\n{rest}\nscript = '''\n{script}\n'''\n"));
-}
+use crate::installing::{output_of, scripted};
+use crate::support::{Site, prefix};
 
 /// Adds `kiln`, whose program prints what `library()` in the library of that name gives.
 fn kiln_linking(site: &Site, library: &str) {
@@ -39,11 +34,6 @@ fn library(site: &Site, directory: &str, name: &str, flags: &[&str]) -> PathBuf 
     let library = source.with_file_name(format!("lib{name}.so"));
     output_of(Command::new("gcc").args(["-shared", "-fPIC", "-o"]).arg(&library).arg(source).args(flags));
     library
-}
-
-#[track_caller]
-fn prefix(site: &Site, spec: &str) -> PathBuf {
-    site.ok(&["location", "-i", spec]).trim().into()
 }
 
 /// When each file and directory below `root` was last written.

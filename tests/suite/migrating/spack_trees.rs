@@ -61,7 +61,7 @@ fn an_old_package_is_reused_with_its_external() {
 
     // An external that the site has withdrawn takes with it what was built on it.
     site.write("home/config/packages.yaml", "");
-    assert!(!site.run(&["spec", "-L", "clay"]).stdout.contains(&hash("clay")));
+    assert_contains(&site.fails(&["spec", "clay"]), &["water has no version to build"]);
 }
 
 #[test]

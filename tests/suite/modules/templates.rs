@@ -73,3 +73,15 @@ fn a_line_break_is_refused_since_module_systems_would_run_the_rest() {
         assert_eq!(stack.refresh(system).len(), 5);
     }
 }
+
+#[test]
+fn a_carriage_return_in_a_variant_ends_no_comment() {
+    let site = crate::support::Site::new();
+    site.recipe("urn", "versions = ['1']\nvariants = [{ name = 'note', default = 'x' }]\nscript = 'mkdir $PREFIX/bin'");
+    site.ok(&["install", "urn note='a\rb'"]);
+    for system in ["tcl", "lmod"] {
+        site.ok(&["module", system, "refresh", "-y"]);
+        let path = site.ok(&["module", system, "find", "--full-path", "urn"]);
+        assert_contains(&std::fs::read_to_string(path.trim()).unwrap(), &["note='a b'"]);
+    }
+}

@@ -96,3 +96,10 @@ fn mistakes_are_named_with_their_place() {
     assert_contains(&refused(&mut in_project(&site, &["ci", "generate"])), &["mirror add buildcache-destination"]);
     assert!(!site.path("project/.gitlab-ci.yml").exists());
 }
+
+#[test]
+fn a_bare_carriage_return_ends_a_line_of_extra_text() {
+    let site = two_packages("ci: {extra: {azure: extra.yml}}");
+    site.write("project/my env/extra.yml", "pr: none\rtrigger: none\rjobs:\r- job: lint\r");
+    assert!(jobs(&site, "azure").contains_key("lint"));
+}

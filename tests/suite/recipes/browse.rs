@@ -89,3 +89,14 @@ fn installed_relatives_are_the_chosen_ones() {
     assert_eq!(labels("dependents -i wood"), "kiln@1");
     assert_eq!(labels("dependents -it wood"), "kiln@1 pot@1.10");
 }
+
+#[test]
+fn a_namespace_leads_to_the_repository_that_has_the_package() {
+    let site = pottery();
+    site.write("other/repo.toml", "namespace = 'site'");
+    site.write("other/recipes/glaze.toml", "versions = ['1']");
+    let (first, second) = (site.path("site"), site.path("other"));
+    site.write("home/config/repos.toml", format!("[repos]\nfirst = {first:?}\nsecond = {second:?}\n"));
+    site.ok(&["install", "glaze"]);
+    assert_contains(&site.fails(&["spec", "bundled.clay"]), &["`bundled` has no package named `clay`", "`site` has"]);
+}

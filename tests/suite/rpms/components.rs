@@ -55,7 +55,7 @@ fn a_package_builds_on_components_and_holds_their_vendor() {
     assert_eq!(vendor.install("user"), prefix);
     site.ok(&["uninstall", "-y", "user"]);
     site.ok(&["gc", "-y"]);
-    assert_eq!(site.run(&["find", "--format", "{name}"]).stdout, "");
+    assert_eq!(site.ok(&["find", "--format", "{name}"]), "");
 }
 
 #[test]

@@ -19,6 +19,7 @@ use rpm_spack::rpm::dependency::Capability;
 use rpm_spack::rpm::write::{Draft, write_repodata};
 use rpm_spack::signing::{Algorithm, SecretKey};
 
+use crate::installing::read;
 use crate::support::Site;
 use crate::support::server::Server;
 
@@ -127,7 +128,7 @@ impl Vendor {
     #[track_caller]
     fn refusal(&self) -> String {
         let error = self.site.fails(&["install", "kit"]);
-        assert_eq!(self.site.run(&["find", "--format", "{name}"]).stdout, "");
+        assert_eq!(self.site.ok(&["find", "--format", "{name}"]), "");
         let left = glob::glob(&format!("{}/**/kit-1.0-*", self.site.path("home/store").display())).unwrap();
         assert_eq!(left.count(), 0);
         error
@@ -145,11 +146,6 @@ impl Vendor {
         assert!(output.status.success(), "{script}\n{}{}", text(&output.stdout), text(&output.stderr));
         text(&output.stdout)
     }
-}
-
-#[track_caller]
-fn read(path: impl AsRef<Path>) -> String {
-    fs::read_to_string(path).unwrap()
 }
 
 /// All that a program prints with an empty environment.

@@ -81,3 +81,15 @@ fn a_compiler_required_for_all_spares_what_is_not_compiled() {
         world.gives("helper+fast", "%gcc@8");
     }
 }
+
+#[test]
+fn an_external_compiler_may_say_that_it_was_built_with_its_own_package() {
+    let world = World::new(&[("app", "versions = ['1']\nlanguages = 'c'")]);
+    let external = |version: &str, built_with: &str| {
+        format!("{{spec: 'gcc@{version} languages:=c,c++ %gcc@{built_with}', prefix: /opt/{version}}}")
+    };
+    let (old, new) = (external("8.5.0", "8.5.0"), external("13.1.0", "8.5.0"));
+    world.configure(&format!("packages: {{gcc: {{externals: [{old}, {new}]}}}}"));
+    let app = world.root("app %gcc@13");
+    assert_eq!(app.dependency("gcc").unwrap().dependency("gcc").unwrap().version.as_str(), "8.5.0");
+}

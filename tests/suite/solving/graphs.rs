@@ -162,8 +162,8 @@ fn several_requests_share_a_graph_as_unify_says() {
 
 #[test]
 fn of_equal_requests_that_nothing_needs_the_first_is_answered_first() {
-    let kiln = "versions = ['1']\nvariants.fuel = { default = 'gas', values = ['gas', 'coal', 'wood'] }";
-    let pot = "versions = ['1']\nvariants.fired = { default = false }\ndepends = { spec = 'kiln', when = '+fired' }";
+    let kiln = "versions = ['1']\nvariants = { name = 'fuel', default = 'gas', values = ['gas', 'coal', 'wood'] }";
+    let pot = "versions = ['1']\nvariants = { name = 'fired', default = false }\ndepends = { spec = 'kiln', when = '+fired' }";
     let world = World::new(&[("kiln", kiln), ("pot", pot)]);
     world.configure("concretizer: {unify: when_possible}");
     for (first, second) in [("wood", "coal"), ("coal", "wood")] {
@@ -186,4 +186,21 @@ fn a_hash_changes_with_what_is_built_and_with_nothing_else() {
     assert_eq!(first, hash(format!("# A remark.\n{later}\nversions = [{}, {}]", release("2", "b"), release("1", "a"))));
     assert_ne!(first, hash(format!("script = 'false'\nversions = [{}]", release("1", "a"))));
     assert_ne!(first, hash(format!("script = 'true'\nversions = [{}]", release("1", "c"))));
+}
+
+#[test]
+fn a_patch_that_is_asked_for_must_be_applied() {
+    let patch = format!("patches = {{ url = 'file:///fix', sha256 = '{}', when = '@1' }}", "a".repeat(64));
+    let world = World::new(&[("kiln", &format!("versions = ['2', '1']\n{patch}"))]);
+    world.gives("kiln@1 patches=aaaa", "kiln@1");
+    assert_contains(&world.refusal("kiln@1 patches=bbbb"), &["patches=bbbb", "does not apply"]);
+}
+
+#[test]
+fn a_toolchain_with_a_condition_binds_only_under_it() {
+    let pot = "versions = ['1']\nvariants = { name = 'old', default = false }\ndepends = { spec = 'kiln', type = 'build' }";
+    let world = World::new(&[("kiln", KILN), ("pot", pot)]);
+    world.configure("toolchains: {antique: '%kiln@1'}");
+    world.gives("pot+old %[when=+old] antique", "pot %kiln@1");
+    world.gives("pot~old %[when=+old] antique", "pot %kiln@2");
 }

@@ -10,7 +10,6 @@ mod stages;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use rpm_spack::arch::Arch;
 use rpm_spack::config::Config;
@@ -19,6 +18,7 @@ use rpm_spack::spec::{DepTypes, External, Link, Node, Setting};
 use rpm_spack::store::Store;
 use rpm_spack::sys::dirs::Dirs;
 
+use crate::installing::wait_until;
 use crate::support::Site;
 pub use faults::{gated_site, start};
 
@@ -89,13 +89,4 @@ impl Pottery {
 /// The names that `find` lists, on one line.
 fn names(site: &Site, arguments: &[&str]) -> String {
     site.ok(&[&["find", "--format", "{name}"], arguments].concat()).trim().replace('\n', " ")
-}
-
-#[track_caller]
-pub fn wait_until(condition: impl Fn() -> bool) {
-    let began = Instant::now();
-    while !condition() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never happened");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }

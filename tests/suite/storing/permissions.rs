@@ -64,6 +64,23 @@ fn all_of_the_store_gets_the_group_and_modes_whatever_the_umask() {
 }
 
 #[test]
+fn the_modules_of_an_install_get_the_group_and_modes_whatever_the_umask() {
+    let group = other_group();
+    let site = site_with(&format!("all:\n    permissions: {{write: group, group: {group}}}"));
+    let roots = "roots: {tcl: ../../shared/tcl, lmod: ../../shared/lmod}";
+    site.write("home/config/modules.yaml", format!("modules: {{default: {{enable: [tcl, lmod], {roots}}}}}"));
+    run_with_umask(&site, "077", "install kiln");
+    let mut modules = 0;
+    for entry in walkdir::WalkDir::new(site.path("shared")) {
+        let path = entry.unwrap().into_path();
+        let wanted = if path.is_dir() { "2775" } else { "664" };
+        assert_eq!(mode_and_group(&path), (wanted.into(), group), "{}", path.display());
+        modules += usize::from(path.parent().unwrap().ends_with("kiln"));
+    }
+    assert_eq!(modules, 2);
+}
+
+#[test]
 fn a_restricted_package_is_never_open_and_closes_nothing_else() {
     let group = other_group();
     let site = site_with(&format!("kiln:\n    permissions: {{read: group, group: {group}}}"));

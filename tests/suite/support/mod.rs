@@ -57,12 +57,15 @@ impl Site {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
+        let direct = std::env::var("no_proxy").or(std::env::var("NO_PROXY")).unwrap_or_default() + ",127.0.0.1";
         // Long runs are quicker with a release build.
         let mut command =
             Command::new(std::env::var_os("RPM_SPACK_BINARY").unwrap_or(env!("CARGO_BIN_EXE_rpm-spack").into()));
         command
             .args(arguments)
             .env("RPM_SPACK_HOME", self.path("home"))
+            .env_remove("SPACK_ENV")
+            .envs([("no_proxy", &direct), ("NO_PROXY", &direct)])
             .current_dir(self.dir.path())
             .stdin(Stdio::null());
         command
@@ -89,6 +92,28 @@ impl Site {
         assert!(matches!(run.status, 1 | 2), "{arguments:?} gave status {}:\n{}{}", run.status, run.stdout, run.stderr);
         run.stderr
     }
+}
+
+#[track_caller]
+pub fn read(site: &Site, relative: &str) -> String {
+    fs::read_to_string(site.path(relative)).unwrap()
+}
+
+#[track_caller]
+pub fn edit(site: &Site, relative: &str, old: &str, new: &str) {
+    let text = read(site, relative);
+    assert!(text.contains(old), "{old} is not in {relative}");
+    site.write(relative, text.replace(old, new));
+}
+
+/// The arguments that run `command` in the environment in `env`.
+pub fn inside(command: &str) -> Vec<&str> {
+    ["-e", "./env"].into_iter().chain(command.split(' ')).collect()
+}
+
+#[track_caller]
+pub fn prefix(site: &Site, spec: &str) -> PathBuf {
+    site.ok(&["location", "-i", spec]).trim().into()
 }
 
 /// A gzipped tar archive with `files`, all executable, under `top/`.

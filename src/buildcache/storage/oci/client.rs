@@ -1,6 +1,6 @@
 //! The OCI distribution protocol, for one repository.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
@@ -162,7 +162,11 @@ impl Client {
 
     pub fn tags(&self) -> Result<Vec<String>> {
         let (mut tags, mut next) = (Vec::new(), Some("tags/list".to_owned()));
+        let mut seen = HashSet::new();
         while let Some(place) = next {
+            if !seen.insert(place.clone()) {
+                return Err(error!("the pages of the registry's list of tags go round in a circle"));
+            }
             next = with_retries(TRIES, || {
                 let response = self.send(Method::GET, &place, Ok)?;
                 if response.status() == StatusCode::NOT_FOUND {

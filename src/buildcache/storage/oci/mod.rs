@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use url::Url;
 
 use super::{Body, Listed, Storage, TRIES, web};
-use crate::buildcache::layout::{Blob, Folder, Key, SPACK_ARCHIVE, SPACK_INDEX, SPACK_SPEC};
+use crate::buildcache::layout::{Blob, Folder, Key, SPACK_ARCHIVE, SPACK_INDEX, SPACK_SPEC, SpackKey, as_tag};
 use crate::config::Connection;
 use crate::diagnostic::Result;
 use crate::error;
@@ -73,7 +73,6 @@ fn api_of(url: &Url) -> Result<Url> {
 }
 
 fn tag_of(key: Key) -> Option<String> {
-    use crate::buildcache::layout::SpackKey;
     Some(match key {
         Key::Package(stem) => format!("{stem}{ENDING}"),
         Key::Index => format!("index{ENDING}"),
@@ -81,8 +80,7 @@ fn tag_of(key: Key) -> Option<String> {
         Key::Signer(fingerprint) => format!("{fingerprint}{KEY_ENDING}"),
         Key::Spack(SpackKey::Index(None)) => "index.spack".into(),
         Key::Spack(SpackKey::Package(node)) => {
-            let tag = format!("{}-{}-{}.spack", node.name, node.version, node.hash);
-            let tag = tag.replace(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c), "_");
+            let tag = as_tag(&format!("{}-{}-{}.spack", node.name, node.version, node.hash));
             if tag.len() > 128 { format!("{}{}", &tag[..64], &tag[tag.len() - 64..]) } else { tag }
         }
         Key::Blob(_) | Key::Spack(_) => return None,

@@ -2,6 +2,7 @@
 
 mod credentials;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
@@ -158,7 +159,8 @@ impl Storage for S3 {
     fn list(&self, folder: Folder) -> Result<Option<Vec<Listed>>> {
         let prefix = format!("{}{}/", self.prefix, folder.path());
         let (mut listed, mut token) = (Vec::new(), None::<String>);
-        loop {
+        let mut seen = HashSet::new();
+        while seen.insert(token.clone()) {
             let ask = || {
                 let mut action = self.bucket.list_objects_v2(self.credentials.as_ref());
                 action.with_prefix(&prefix);
@@ -180,6 +182,7 @@ impl Storage for S3 {
                 return Ok(Some(listed));
             }
         }
+        Err(error!("the pages of the bucket's list of files go round in a circle"))
     }
 
     fn remove(&self, key: Key) -> Result<()> {

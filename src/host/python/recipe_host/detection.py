@@ -9,6 +9,7 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from .channel import ask
 from .errors import SpecError, describe_failure
+from .filesystem import is_exe
 from .lang import memoized
 from .sources import class_in
 from .spec import Spec
@@ -75,10 +76,6 @@ def _names_in(directory: str) -> List[str]:
         return []
 
 
-def _is_program(path: str) -> bool:
-    return os.path.isfile(path) and os.access(path, os.X_OK)
-
-
 def _is_library(path: str) -> bool:
     """One for this machine, and no linker script."""
     from .elf import get_elf_compat
@@ -108,7 +105,7 @@ def detect(recipe: List[str], patterns: List[str], are_libraries: bool, given: L
     """The recipe is loaded only if some file matches."""
     faulthandler.enable(all_threads=False)
     matches = re.compile("|".join(f"(?:{pattern})" for pattern in patterns)).search
-    accepts, markers = (_is_library, ("lib", "lib64")) if are_libraries else (_is_program, ("bin", "sbin"))
+    accepts, markers = (_is_library, ("lib", "lib64")) if are_libraries else (is_exe, ("bin", "sbin"))
     outcome: Dict[str, List[Any]] = {"found": [], "failures": []}
     for directory in given or (ask("detection.library_directories") if are_libraries else ()):
         files = list(filter(accepts, (os.path.join(directory, name) for name in _names_in(directory) if matches(name))))

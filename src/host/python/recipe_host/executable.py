@@ -8,6 +8,7 @@ from typing import Any, Dict, List, Optional
 from . import tracing
 from .environment import EnvironmentModifications
 from .errors import ProcessError
+from .filesystem import is_exe
 
 
 def _is_captured(stream: Any) -> bool:
@@ -153,7 +154,7 @@ def which_string(*names: str, path: Any = None, required: bool = False) -> Optio
 def _search(name: str, path: Any) -> Optional[str]:
     directories = path.split(os.pathsep) if isinstance(path, str) else path
     candidates = (os.path.abspath(os.path.join(str(directory), name)) for directory in directories)
-    return next((file for file in candidates if os.path.isfile(file) and os.access(file, os.X_OK)), None)
+    return next(filter(is_exe, candidates), None)
 
 
 def which(*names: str, path: Any = None, required: bool = False) -> Optional[Executable]:

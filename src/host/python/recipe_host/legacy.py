@@ -4,12 +4,12 @@ import importlib
 import os
 import sys
 import types
-from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Dict, Optional
 
 from . import errors, repositories, unsupported
 from .callbacks import CallbacksMeta
+from .environment import set_env
 from .executable import Executable
 from .lang import tty
 from .legacy_recipes import BUILD_SYSTEMS, COMPILERS, Builtins
@@ -20,15 +20,8 @@ from .variants import ConditionalValues, DisjointSets
 _OLD_NAMES = BUILD_SYSTEMS + "._package_api_v1"
 
 
-@contextmanager
-def _preserve_environment(*names: str) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in names}
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
+def _preserve_environment(*names: str) -> Any:
+    return set_env(**{name: os.environ.get(name) for name in names})
 
 
 def _version_output(compiler: str, *arguments: str, **ignored: Any) -> Any:

@@ -12,6 +12,7 @@ use crate::error;
 use crate::fetch::redact;
 use crate::repo::hosted::{Layout, MANIFEST};
 use crate::spec::Spec;
+use crate::sys::process::git_in;
 
 /// Looking at one commit costs about a millisecond, and few versions come and go within this many.
 const STRIDE: usize = 256;
@@ -38,12 +39,8 @@ pub struct Directory {
 }
 
 fn git(directory: &Path) -> Command {
-    let mut command = Command::new("git");
-    // These are set when we run in a hook, and would turn git on the caller's repository.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
-        command.env_remove(name);
-    }
-    command.current_dir(directory).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
+    let mut command = git_in(directory);
+    command.env("GIT_TERMINAL_PROMPT", "0");
     command
 }
 

@@ -10,11 +10,11 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, Key, Value};
 
-use super::pin::{digest_table, one_to_a_line};
+use super::pin::digest_table;
 use crate::diagnostic::{Context as _, Result};
 use crate::error;
 use crate::ops::Context;
-use crate::ops::authoring::own_recipe_file;
+use crate::ops::authoring::{one_to_a_line, own_recipe_file};
 use crate::recipe::toml::load;
 use crate::repo::native::bundled_text;
 use crate::spec::Node;
