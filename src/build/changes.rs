@@ -98,7 +98,15 @@ impl Changes {
 
 /// An empty entry would stand for the current directory.
 fn entries<'a>(list: &'a [u8], separator: &[u8]) -> impl Iterator<Item = &'a [u8]> {
-    list.split(|byte| separator.contains(byte)).filter(|entry| !entry.is_empty())
+    let mut rest = Some(list);
+    // A separator of several characters counts only as a whole.
+    let next = move || {
+        let list = rest?;
+        let end = (0..list.len()).find(|&at| !separator.is_empty() && list[at..].starts_with(separator));
+        rest = end.map(|end| &list[end + separator.len()..]);
+        Some(&list[..end.unwrap_or(list.len())])
+    };
+    std::iter::from_fn(next).filter(|entry| !entry.is_empty())
 }
 
 pub fn path_list(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {

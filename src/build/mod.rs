@@ -231,6 +231,7 @@ impl<'a> Builder<'a> {
         if let Some(old) = claim.replaced().filter(|_| order.revision.is_some()) {
             checkout::carry_dates(&old, prefix)?;
         }
+        files::let_owner_write(prefix);
         record(&prefix.join(METADATA_DIR), &order.recipe, &stage.log(), &exports)?;
         if order.recipe.rpm().is_some() {
             fs::copy(stage.root().join(native::PACKAGES_FILE), prefix.join(METADATA_DIR).join(native::PACKAGES_FILE))?;

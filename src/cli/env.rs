@@ -13,6 +13,7 @@ use crate::environment::Environment;
 use crate::error;
 use crate::ops::environment::activate::{self, WithView};
 use crate::ops::environment::{deploy, manage};
+use crate::runenv::Shell;
 use crate::sys::dirs::Dirs;
 use crate::sys::files::remove_tree;
 use crate::ui::terminal::{confirm, print, print_lines, say};
@@ -117,11 +118,10 @@ pub fn run(args: Args, globals: &Globals, dirs: &Dirs) -> Result<()> {
             let view = view.or(without_view.then_some(json!(false)));
             let made =
                 manage::create(&directory, source.as_deref(), view, dirs, globals.scopes(dirs, None)?, &*reporter)?;
-            say(format!(
-                "==> created {}\n==> to use it, run: rpm-spack env activate {}",
-                made.manifest.display(),
-                made.name
-            ));
+            // The command is there to be pasted.
+            let is_plain = made.name.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+            let word = if is_plain { made.name.clone() } else { Shell::Sh.quote(&made.name) };
+            say(format!("==> created {}\n==> to use it, run: rpm-spack env activate {word}", made.manifest.display()));
             Ok(())
         }
         Action::Activate { shell, dir, prompt, with_view, without_view, name } => {
@@ -153,7 +153,7 @@ pub fn run(args: Args, globals: &Globals, dirs: &Dirs) -> Result<()> {
             let (left, restored) = deploy::rollback(&context)?;
             changes::show(Some(&left), &restored, context.store()?)
         }
-        Action::View { .. } => deploy::regenerate(&globals.context(dirs)?),
+        Action::View { .. } => deploy::remake(&globals.context(dirs)?),
     }
 }
 

@@ -109,13 +109,16 @@ impl Args {
 /// The environment's lockfile, brought up to date unless that is ruled out.
 fn lockfile(args: &Args, context: &mut Context) -> Result<Lockfile> {
     args.request.flags.apply(context);
-    if args.add {
-        environment::add(context, "specs", &args.request.specs()?)?;
-    }
+    let added = if args.add { environment::add(context, "specs", &args.request.specs()?)? } else { Vec::new() };
     let lockfile = match (args.locked, args.dry_run) {
         (true, _) => solve::locked(context)?,
         (_, true) => solve::propose(context, Renew::Nothing)?.after,
-        _ => solve::concretize(context, Renew::Nothing)?.after,
+        _ => match solve::concretize(context, Renew::Nothing) {
+            Ok(proposal) => proposal.after,
+            Err(error) if added.is_empty() => return Err(error),
+            // A spec that has no graph would stop every later install.
+            Err(error) => return environment::remove(context, "specs", &added).and(Err(error)),
+        },
     };
     deploy::check_views(context, &lockfile).map(|()| lockfile)
 }

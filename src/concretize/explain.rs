@@ -9,7 +9,7 @@ use super::{Inputs, preferences};
 use crate::config::{Config, Reuse};
 use crate::diagnostic::{Error, Result};
 use crate::error;
-use crate::spec::{DepTypes, Node, Spec};
+use crate::spec::{DepTypes, Name, Node, Spec};
 use crate::version::VersionRange;
 
 const MOST_LINES: usize = 8;
@@ -27,7 +27,11 @@ pub fn failure(universe: &Universe) -> Result<Error> {
         [(_, only)] => error!("{only} cannot be satisfied"),
         several => error!("these cannot be in one graph: {}", several.iter().map(|(_, spec)| spec).join(" and ")),
     };
-    for line in lines(&causes) {
+    let mut said = lines(&causes);
+    if said.is_empty() {
+        said.extend(asked.iter().flat_map(|(_, spec)| spec.flatten()).filter_map(|spec| unstated(universe, spec)));
+    }
+    for line in said {
         error = error.detail(line);
     }
     let statements = || shown(&causes).0.into_iter();
@@ -48,6 +52,23 @@ pub fn failure(universe: &Universe) -> Result<Error> {
         error = error.hint("ask for them separately, or set concretizer:unify to when_possible");
     }
     Ok(error)
+}
+
+/// What rules `spec` out though no directive says so, and which therefore has no cause.
+fn unstated(universe: &Universe, spec: &Spec) -> Option<String> {
+    let (catalogue, host) = (universe.inputs.catalogue, universe.inputs.host);
+    let differs = |wanted: &Option<Name>, actual: &Name| wanted.as_ref().is_some_and(|wanted| wanted != actual);
+    if differs(&spec.platform, &host.platform) || differs(&spec.os, &host.os) {
+        return Some(format!("packages are built for this machine: platform={} os={}", host.platform, host.os));
+    }
+    let summary = catalogue.summary(spec.name())?;
+    let is_declared = |name: &str| {
+        let stands_for = |wanted: &Name| catalogue.providers(wanted).iter().any(|provider| provider == name);
+        summary.dependencies.iter().any(|(wanted, _)| wanted == name || stands_for(wanted))
+    };
+    let mut direct = spec.edges.iter().filter(|edge| edge.direct).map(|edge| edge.spec.name());
+    let name = direct.find(|&name| !name.is_empty() && !is_declared(name))?;
+    Some(format!("%{name} must be a direct dependency of {}, whose recipe has no use for it", spec.name()))
 }
 
 /// For each request that plays a part, its index and as much of it as does.
@@ -121,7 +142,9 @@ fn working_request(universe: &Universe, causes: &[Cause]) -> Result<Option<Spec>
         requests[index] = joined(kept.iter().chain([&bare]));
         let universe = Universe::new(universe.inputs, &requests)?;
         if let Ok(Some(solution)) = Encoder::for_solving(&universe, &[]).with_little_effort().optimise() {
-            let instead = as_solved(dropped, &solution.roots[index]);
+            // The graph may have the package, but not by the edge that was asked for.
+            let root = &solution.roots[index];
+            let instead = as_solved(dropped, root).filter(|part| root.satisfies(part));
             return Ok(Some(joined(kept.iter().chain([&bare]).chain(&instead))));
         }
     }

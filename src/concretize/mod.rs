@@ -5,6 +5,7 @@
 //! finds the best model by the `criteria`. `explain` encodes again after a failure, to name the `cause`s.
 
 mod cause;
+mod confirm;
 mod criteria;
 mod encode;
 mod explain;
@@ -21,9 +22,8 @@ use rayon::prelude::*;
 use crate::arch::Arch;
 use crate::config::{Config, Unify};
 use crate::diagnostic::{Error, Result};
-use crate::error;
 use crate::recipe::Catalogue;
-use crate::spec::{DepTypes, Node, Spec};
+use crate::spec::{Node, Spec};
 use crate::version::Version;
 pub use criteria::{Criterion, Measure};
 use encode::Encoder;
@@ -124,25 +124,11 @@ fn solve_together(inputs: Inputs, requests: &[Spec]) -> Result<Solution> {
 }
 
 fn reviewed(universe: &Universe, mut solution: Solution) -> Result<Solution> {
-    check_patches(universe, &solution)?;
+    confirm::patches(universe, &solution)?;
+    confirm::edge_types(universe, &solution)?;
     let warnings = preferences::review(universe, &solution)?;
     solution.warnings.extend(warnings);
     Ok(solution)
-}
-
-/// Patches follow from the rest of a graph, so `patches=` can only confirm them.
-fn check_patches(universe: &Universe, solution: &Solution) -> Result<()> {
-    for (request, root) in universe.requests.iter().zip(&solution.roots) {
-        for asked in request.flatten().into_iter() {
-            let Some(patches) = asked.variant("patches") else { continue };
-            let wanted = Spec { name: asked.name.clone(), variants: vec![patches.clone()], ..Spec::default() };
-            if !Node::closure([root], DepTypes::ALL).iter().any(|node| node.satisfies(&wanted)) {
-                return Err(error!("{wanted} cannot be satisfied: the best graph does not apply those patches")
-                    .hint("leave `patches` out, and ask for the version and variants that they apply to"));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Keeps to a vendor's installed or preferred release where that will do.

@@ -77,7 +77,7 @@ impl Config {
         let defaults = |name| layers[0].tree.get(&[name]).cloned().unwrap_or_default();
         let (general_defaults, concretizer_defaults) = (defaults("config"), defaults("concretizer"));
         layers[1..].iter_mut().try_for_each(|layer| upgrade(&mut layer.tree, reporter))?;
-        let mut merged = scopes::merge(layers);
+        let mut merged = scopes::merge(layers)?;
         // Only now, since `compilers::` and `packages::` each replace their own section alone.
         for change in legacy::as_externals(&mut merged)?.into_iter().filter(|change| change.is_notable) {
             reporter.warn(crate::error!("{}", change.text).at(change.place));

@@ -155,7 +155,7 @@ impl Scopes {
     pub fn merged(&self, scope: Option<&str>) -> Result<Value> {
         let scope = scope.map(|name| self.named(name)).transpose()?;
         let layers = self.layers(&crate::event::Silent)?.into_iter();
-        Ok(merge(layers.filter(|layer| scope.is_none_or(|scope| scope.name == layer.scope))))
+        merge(layers.filter(|layer| scope.is_none_or(|scope| scope.name == layer.scope)))
     }
 }
 
@@ -164,7 +164,7 @@ fn defaults() -> Value {
     Value::parse(text, Path::new("<built in>/defaults.toml")).expect("the defaults are valid TOML")
 }
 
-pub(super) fn merge(layers: impl IntoIterator<Item = Layer>) -> Value {
+pub(super) fn merge(layers: impl IntoIterator<Item = Layer>) -> Result<Value> {
     let mut environment = None;
     let mut merged = layers.into_iter().fold(Value::default(), |weaker, Layer { mut tree, scope }| {
         environment = environment.take().or(scope.strip_prefix(manifest::SCOPE_START).map(String::from));
@@ -175,8 +175,8 @@ pub(super) fn merge(layers: impl IntoIterator<Item = Layer>) -> Value {
         tree.merge_over(weaker, Merge::Usual);
         tree
     });
-    environment.into_iter().for_each(|directory| manifest::expand_directory(&mut merged, &directory));
-    merged
+    environment.into_iter().try_for_each(|directory| manifest::expand_directory(&mut merged, &directory))?;
+    Ok(merged)
 }
 
 pub fn check_section(name: &str) -> Result<()> {

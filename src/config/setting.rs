@@ -7,7 +7,9 @@ use crate::diagnostic::{Place, Result};
 use crate::error;
 
 /// The keys of lists, to which a single value is one more item.
-const LISTS: [&str; 8] = ["build_stage", "conflict", "externals", "include", "prefer", "require", "target", "version"];
+const LISTS: &str = "build_stage conflict exclude externals include prefer require target template_dirs version";
+/// The same, under `modules` alone.
+const MODULE_LISTS: &str = "core_compilers core_specs defaults enable exclude_env_vars hierarchy load unset";
 const MOST_KEYS: usize = 32;
 
 /// Keys, each with its suffix, and then whatever is left.
@@ -30,7 +32,10 @@ impl<'a> Setting<'a> {
     pub fn value(&self) -> Result<Value> {
         let (text, place) = (self.rest.trim(), Place::new("command line", 0));
         let mut value = match Value::parse(text, Path::new(&*place.file)) {
-            parsed if text.starts_with(['[', '{', '"', '\'']) => parsed?,
+            // A format such as `{name}/{version}` starts as a table does.
+            parsed if text.starts_with(['[', '{', '"', '\'']) => {
+                parsed.map_err(|error| error.hint("text that starts with [ or { needs quotes inside the shell's"))?
+            }
             Ok(parsed @ Value { kind: Kind::Literal(_), .. }) => parsed,
             _ => Kind::Text(text.into()).into(),
         };
@@ -45,10 +50,12 @@ impl<'a> Setting<'a> {
         };
         let mut value = self.value()?;
         let place = value.place.clone();
+        let is_in = |keys: &str| keys.split(' ').any(|key| key == *last);
         let is_list = match self.keys[..] {
             [("ci" | "mirrors" | "repos", _), _] => false,
             [.., ("providers", _), _] => true,
-            _ => LISTS.contains(last),
+            [("modules", _), ..] if is_in(MODULE_LISTS) => true,
+            _ => is_in(LISTS),
         };
         if is_list && !matches!(value.kind, Kind::List(_)) {
             value = Value { kind: Kind::List(vec![value]), place: place.clone() };

@@ -20,6 +20,11 @@ fn write(access: &Access, path: &Path, lockfile: &Lockfile) -> Result<()> {
     write_atomically_with(access, &std::fs::canonicalize(path).unwrap_or(path.into()), text.as_bytes())
 }
 
+/// No solve replaces these files, so the usual hint is not enough.
+fn read_earlier(path: &Path) -> Result<Option<Lockfile>> {
+    Lockfile::read_if_present(path).map_err(|error| error.hint("first delete this file, which only a rollback needs"))
+}
+
 impl Environment {
     fn installed_path(&self) -> PathBuf {
         self.directory.join(ENVIRONMENT_STATE).join("installed.lock")
@@ -36,12 +41,12 @@ impl Environment {
 
     /// The generation that was last installed in full, which is the one that the views show.
     pub fn installed(&self) -> Result<Option<Lockfile>> {
-        Lockfile::read_if_present(&self.installed_path())
+        read_earlier(&self.installed_path())
     }
 
     /// Every generation that is kept.
     pub fn generations(&self) -> Result<Vec<Lockfile>> {
-        let earlier = [self.installed_path(), self.previous_path()].map(|path| Lockfile::read_if_present(&path));
+        let earlier = [self.installed_path(), self.previous_path()].map(|path| read_earlier(&path));
         [self.solved().map(Some)].into_iter().chain(earlier).filter_map(Result::transpose).collect()
     }
 
@@ -63,7 +68,7 @@ impl Environment {
 
     /// What a rollback returns to: what is installed if the lockfile has moved on, or else the generation before.
     pub fn previous(&self, current: &Lockfile) -> Result<Lockfile> {
-        let earlier = [self.installed()?, Lockfile::read_if_present(&self.previous_path())?];
+        let earlier = [self.installed()?, read_earlier(&self.previous_path())?];
         let text = current.to_text();
         earlier.into_iter().flatten().find(|lockfile| lockfile.to_text() != text).ok_or_else(|| {
             error!("the environment {} has no earlier generation", self.name)

@@ -84,7 +84,8 @@ impl Plan {
                         true
                     }
                     Some(revision) => !revision.is_installed_in(&store.prefix(node)?),
-                    None => false,
+                    // Someone may have deleted it by hand.
+                    None => installed && !store.prefix(node)?.exists() && store.upstream_of(node)?.is_none(),
                 };
                 if !installed || is_stale || overwrite && explicit {
                     let (node, waits_for) = (node.clone(), Vec::new());

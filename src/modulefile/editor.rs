@@ -20,6 +20,7 @@ use crate::config::Permissions;
 use crate::diagnostic::{Context, Result};
 use crate::error;
 use crate::event::Reporter;
+use crate::spec::Node;
 use crate::sys::access::Access;
 use crate::sys::files;
 use crate::sys::lock::Lock;
@@ -81,6 +82,7 @@ impl<'a> Editor<'a> {
             }
         }
         let mut index = if self.anew { Index::default() } else { Index::read(&self.tree.root)? };
+        index.entries.retain(|_, entry| !paths.contains(&*entry.path));
         let mut written = Vec::new();
         let mut directories = BTreeMap::<_, Vec<&Module>>::new();
         for (module, text) in modules {
@@ -90,27 +92,43 @@ impl<'a> Editor<'a> {
         }
         for (directory, modules) in directories {
             written.extend(self.set_hidden(directory, modules.iter().map(|it| (it.name.as_str(), it.hidden)))?);
-            let defaults = &self.tree.settings.options.defaults;
-            let chosen = modules.into_iter().filter(|module| defaults.iter().any(|spec| module.node.satisfies(spec)));
-            if let Some(newest) = chosen.max_by_key(|module| &module.node.version) {
-                self.set_default(&newest.path)?;
+            if modules.iter().any(|module| self.is_a_default(&module.node)) {
+                self.choose_default(directory, &modules, &index)?;
                 written.push(directory.join(DEFAULT));
             }
         }
-        index.entries.retain(|_, entry| !paths.contains(&*entry.path));
         index.entries.extend(modules.iter().map(|(module, _)| (module.node.hash.clone(), module.entry())));
         self.put(&self.tree.root.join(index::FILE), &index.text(), &self.permissions.shared)?;
         Ok(written)
     }
 
+    fn is_a_default(&self, node: &Node) -> bool {
+        self.tree.settings.options.defaults.iter().any(|spec| node.satisfies(spec))
+    }
+
+    /// Gives the link to the newest match of `defaults`, among `modules` and those that the directory had already.
+    fn choose_default(&self, directory: &Path, modules: &[&Module], index: &Index) -> Result<()> {
+        let mut candidates: Vec<(Arc<Node>, &PathBuf)> = Vec::new();
+        for (hash, Entry { path, .. }) in &index.entries {
+            if directory_of(path) == directory && path.is_file() {
+                candidates.extend(self.tree.store.with_hash(hash)?.into_iter().map(|node| (node, path)));
+            }
+        }
+        candidates.extend(modules.iter().map(|module| (module.node.clone(), &module.path)));
+        let chosen = candidates.iter().filter(|(node, _)| self.is_a_default(node));
+        chosen.max_by(|a, b| a.0.version.cmp(&b.0.version)).map_or(Ok(()), |(_, path)| self.set_default(path))
+    }
+
     /// Removes module files, all that refers to them, and the directories that this leaves empty.
     pub fn remove(&self, entries: &[Entry]) -> Result<()> {
         let mut index = Index::read(&self.tree.root)?;
+        let mut without_default = Vec::new();
         // The index of a tree that was copied names the files of the original.
         for Entry { path, use_name } in entries.iter().filter(|entry| entry.path.starts_with(&self.tree.root)) {
             let directory = directory_of(path);
             if fs::read_link(directory.join(DEFAULT)).is_ok_and(|target| directory.join(target) == *path) {
                 files::remove_tree(&directory.join(DEFAULT))?;
+                without_default.push(directory);
             }
             if path.is_file() {
                 files::remove_tree(path)?;
@@ -121,6 +139,8 @@ impl<'a> Editor<'a> {
         }
         let gone: FxHashSet<_> = entries.iter().map(|entry| &entry.path).collect();
         index.entries.retain(|_, entry| !gone.contains(&entry.path));
+        // The next match of `defaults` takes over.
+        without_default.into_iter().try_for_each(|directory| self.choose_default(directory, &[], &index))?;
         self.put(&self.tree.root.join(index::FILE), &index.text(), &self.permissions.shared)
     }
 
@@ -142,15 +162,11 @@ impl<'a> Editor<'a> {
         directory: &Path,
         modules: impl IntoIterator<Item = (&'n str, bool)>,
     ) -> Result<Option<PathBuf>> {
-        let path = directory.join(format!(".modulerc{}", self.tree.extension()));
+        let path = self.tree.rc_file(directory);
         let old = if !self.anew && path.exists() { files::read_text(&path)? } else { String::new() };
         let mut lines = old.lines().map(String::from).collect_vec();
         for (name, hidden) in modules {
-            let line = if self.tree.is_lmod() {
-                format!("hide_version({})", templates::lua(name))
-            } else {
-                format!("module-hide --soft --hidden-loaded {}", templates::tcl(name))
-            };
+            let line = self.tree.hiding_line(name);
             if !hidden {
                 lines.retain(|it| *it != line);
             } else if !lines.contains(&line) {
@@ -193,6 +209,27 @@ impl<'a> Editor<'a> {
             Ok(())
         };
         write().context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+impl Tree<'_> {
+    /// Whether a module is hidden from when its package was only a dependency.
+    pub fn is_still_hidden(&self, module: &Module) -> bool {
+        let (file, line) = (self.rc_file(directory_of(&module.path)), self.hiding_line(&module.name));
+        let is_listed = || fs::read_to_string(&file).is_ok_and(|text| text.lines().any(|it| it == line));
+        self.settings.options.hide_implicits && !module.hidden && is_listed()
+    }
+
+    fn rc_file(&self, directory: &Path) -> PathBuf {
+        directory.join(format!(".modulerc{}", self.extension()))
+    }
+
+    fn hiding_line(&self, name: &str) -> String {
+        if self.is_lmod() {
+            format!("hide_version({})", templates::lua(name))
+        } else {
+            format!("module-hide --soft --hidden-loaded {}", templates::tcl(name))
+        }
     }
 }
 

@@ -134,6 +134,11 @@ fn look(context: &Context, all: BTreeMap<Name, Detectable>, search: &Search) -> 
     }
     found.extend(detect::packages(&path, &others, &*context.reporter)?);
     found.extend(detect::hosted_packages(&path, &hosted, repos, &context.config, &*context.reporter)?);
+    // Once recorded, such a prefix would be read back as another.
+    for passed in found.extract_if(.., |it| it.prefix.to_string_lossy().contains('$')) {
+        let warning = error!("passing over {}: its `$` would be read as a variable", passed.prefix.display());
+        context.reporter.warn(warning.hint("name a link to it that has no `$`"));
+    }
     Ok(found)
 }
 
@@ -292,8 +297,10 @@ pub fn remove_compilers(context: &Context, wanted: &Spec, scope: Option<&str>, a
         let path = ["packages", entry.spec.name(), "externals"];
         let is_it = |item: &Value| item.get(&["spec"]).is_some_and(|spec| spec.to().as_ref() == Ok(&entry.spec));
         if context.config.scopes.edit(Some(scope), &path, |tree| Ok(tree.remove_items(&path, is_it)))? == 0 {
-            let error = error!("{} is not in one of the {scope} scope's own files", entry.spec);
-            return Err(error.at(entry.place.clone()).hint("remove it with an editor"));
+            // It is in an included file, or in the old `compilers` section.
+            let error = error!("{} is not under `packages` in one of the {scope} scope's own files", entry.spec);
+            let hint = "remove it with an editor, or if it is under `compilers`, first run: rpm-spack config migrate";
+            return Err(error.at(entry.place.clone()).hint(hint));
         }
         context.reporter.note(format!("removed {} from {}", entry.spec, entry.place.file));
     }

@@ -31,13 +31,23 @@ pub fn chosen(context: &Context, specs: &[Spec], all: bool, verb: &str) -> Resul
     }
     let mut chosen = Vec::new();
     for spec in specs {
-        let nodes = find(context, slice::from_ref(spec), |it| it.upstream.is_none())?;
+        let nodes = find(context, slice::from_ref(spec), |it| it.upstream.is_none())
+            .map_err(|error| blame_upstream(context, spec, error))?;
         if nodes.len() > 1 && !all {
             return Err(ambiguous(spec, &nodes).hint(format!("to {verb} all of them, add --all")));
         }
         chosen.extend(nodes);
     }
     Ok(chosen)
+}
+
+/// `find` lists upstreams' packages too, so the user needs to know why one does not count.
+fn blame_upstream(context: &Context, spec: &Spec, error: Error) -> Error {
+    let found = context.store().and_then(|store| store.matching(spec)).unwrap_or_default();
+    match found.into_iter().find_map(|install| Some((install.node.label(), install.upstream?))) {
+        Some((label, name)) => error.detail(format!("{label} belongs to the upstream {name}, which is never written")),
+        None => error,
+    }
 }
 
 impl Uninstall {

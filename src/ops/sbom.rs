@@ -75,7 +75,7 @@ fn package(node: &Node, recipe: Option<&Recipe>, source: &Source) -> Value {
         "comment": format!("{node}{origin}"),
     });
     let optional = [
-        ("homepage", recipe.and_then(|recipe| recipe.homepage.clone()).map(Value::from)),
+        ("homepage", recipe.and_then(|recipe| recipe.homepage.as_deref()).map(redact).map(Value::from)),
         ("checksums", checksum(source)),
         ("licenseComments", (declared.is_none() && !licences.is_empty()).then(|| licences.iter().join("; ").into())),
         (

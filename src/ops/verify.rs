@@ -41,6 +41,8 @@ impl Report {
 /// Checks this store's installs that satisfy any of `specs`. With none, all of them and the database too.
 pub fn verify(context: &Context, specs: &[Spec], checks: Checks) -> Result<Report> {
     let store = context.store()?;
+    // A mistyped name must not pass as undamaged.
+    specs.chunks(1).try_for_each(|spec| query::find(context, spec, |_| true).map(drop))?;
     let database = if specs.is_empty() && checks.files { store.database_damage()? } else { Vec::new() };
     let nodes =
         match query::find(context, specs, |install| install.upstream.is_none() && install.installed_at.is_some()) {
@@ -77,7 +79,10 @@ pub fn repair(context: &Context, specs: &[Spec], checks: Checks, mut report: Rep
     }
     let damaged = report.packages.iter().filter(|it| !it.files.is_empty()).map(|it| it.node.clone()).collect_vec();
     if !damaged.is_empty() {
-        install::install(context, &damaged, &Options { overwrite: true, keeps_marks: true, ..Options::default() })?;
+        let options = Options { overwrite: true, keeps_marks: true, ..Options::default() };
+        install::install(context, &damaged, &options).map_err(|error| {
+            error.during("cannot repair").hint("to mend only some packages, run: rpm-spack verify --repair SPEC...")
+        })?;
     }
     if !report.database.is_empty() {
         store.reindex()?;

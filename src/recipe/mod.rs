@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod content;
+mod per_version;
 pub mod rpm;
 mod source;
 mod steps;

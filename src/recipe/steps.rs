@@ -49,6 +49,7 @@ pub struct Steps {
     /// With that build system.
     pub rpm: Option<super::rpm::Rpm>,
     pub tests: Tests,
+    pub per_version: Vec<Directive<super::per_version::PerVersion>>,
 }
 
 /// How the package is checked. None of it is part of its hash.

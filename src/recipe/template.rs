@@ -45,6 +45,15 @@ pub struct Template {
 }
 
 impl Template {
+    /// Fills in text that is needed before there is a build, and so can mention only the name and the version.
+    pub fn for_release(&self, name: &str, version: &crate::version::Version) -> Result<String> {
+        self.expand(|placeholder| match placeholder {
+            Placeholder::Name => Ok(name.into()),
+            Placeholder::Version(None) => Ok(version.to_string()),
+            _ => Err(error!("the only placeholders known here are {{name}} and {{version}}")),
+        })
+    }
+
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
         self.parts.iter().filter_map(|part| match part {
             Part::Text(_) => None,

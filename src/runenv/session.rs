@@ -54,6 +54,14 @@ impl Session {
         self.variables.get(OsStr::new(name))?.to_str()
     }
 
+    /// Whether `change` adds only paths that its variable has already.
+    pub fn has_paths(&self, change: &Change) -> bool {
+        let separator = change.separator.as_deref().unwrap_or(":");
+        let entries = self.get(&change.variable).unwrap_or_default();
+        matches!(change.action, Action::PrependPath | Action::AppendPath)
+            && change.value.split(separator).all(|path| entries.split(separator).any(|entry| entry == path))
+    }
+
     /// Sets or, with no value, unsets a variable for good.
     pub fn set(&mut self, name: &str, value: Option<&str>) {
         self.touched.insert(name.into());
@@ -107,6 +115,10 @@ impl Session {
         let old = self.get(name).map(String::from);
         let has_words = |old: &String| format!(" {old} ").contains(&format!(" {} ", change.value));
         if change.action == Action::AppendFlags && old.as_ref().is_some_and(has_words) {
+            return;
+        }
+        // An environment and `load` may both set it, and the second must not later bring back the first's value.
+        if change.action == Action::Set && old.as_ref() == Some(&change.value) {
             return;
         }
         self.touched.insert(name.clone());

@@ -68,7 +68,9 @@ impl Node {
     /// Whether this package satisfies `spec`. `^x` finds a direct dependency or one needed at run time.
     pub fn satisfies(&self, spec: &Spec) -> bool {
         if let Some(name) = spec.name.as_ref().filter(|name| **name != self.name) {
-            return self.provides.get(name).is_some_and(|versions| versions.intersects(&spec.versions));
+            // The version is the virtual package's, and the rest is asked of its provider.
+            return self.provides.get(name).is_some_and(|versions| versions.intersects(&spec.versions))
+                && self.satisfies(&Spec { name: None, versions: Default::default(), ..spec.clone() });
         }
         let is = |wanted: &Option<Name>, actual: &Name| wanted.as_ref().is_none_or(|wanted| wanted == actual);
         spec.versions.contains(&self.version)

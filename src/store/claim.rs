@@ -109,7 +109,9 @@ impl Store {
         if let Some((other, there)) = self.database.read(|tables| tables.occupant(place, &node.hash))? {
             return Err(clash(format!("{} is installed in {}", other.label(), self.layout.root.join(there).display())));
         }
-        match Receipt::read(&self.layout.root, place)? {
+        let unreadable =
+            |error: Error| error.hint(format!("if that file is damaged, remove {} and try again", prefix.display()));
+        match Receipt::read(&self.layout.root, place).map_err(unreadable)? {
             // An install was killed with only the row left to write.
             Some(receipt) if receipt.hash == node.hash => {
                 self.database.write(|tables| tables.record(node, &receipt))?;
@@ -148,6 +150,7 @@ impl Store {
         self.mark_unfinished(place)?;
         files::sync(&self.layout.unfinished())?;
         self.layout.shared().create_dirs(&self.layout.replaced())?;
+        files::let_owner_write(&prefix);
         files::rename(&prefix, &self.aside(place))
     }
 

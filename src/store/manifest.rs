@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use itertools::{EitherOrBoth, Itertools};
-use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
@@ -68,7 +68,13 @@ pub fn differences(prefix: &Path) -> Result<Vec<(String, &'static str)>> {
             Ok(new) => (new.mode != old.mode).then_some((path, "has another mode")),
         },
     };
-    Ok(pairs.into_par_iter().filter_map(judge).collect())
+    Ok(pairs.into_par_iter().filter_map(judge).map(|(path, what)| (readable(&path), what)).collect())
+}
+
+/// The name as it is on disk, unless that is not printable text.
+fn readable(encoded: &str) -> String {
+    let name = percent_decode_str(encoded).decode_utf8().ok().filter(|name| !name.contains(char::is_control));
+    name.as_deref().unwrap_or(encoded).to_owned()
 }
 
 /// What is written after the manifest: by us, or by Python whenever someone who may write there runs it.

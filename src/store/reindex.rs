@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::STATE_DIR;
 use super::receipt::Receipt;
@@ -29,6 +29,12 @@ impl Store {
         }
         let mut receipts = Vec::new();
         self.find_receipts(&self.layout.root, &mut receipts)?;
+        // The search follows no link and stops at any `.spack`, but the locks name the prefixes beyond those.
+        let found: FxHashSet<_> = receipts.iter().map(|it| self.layout.root.join(&it.place)).collect();
+        for (prefix, _) in self.claimed_prefixes().unwrap_or_default() {
+            let receipt = if found.contains(&prefix) { None } else { Receipt::found_in(&prefix).ok().flatten() };
+            receipts.extend(receipt.filter(|it| self.layout.root.join(&it.place) == prefix));
+        }
         // Should a package be there twice, the newer prefix counts.
         receipts.sort_by_key(|receipt| receipt.installed_at);
 
@@ -43,7 +49,10 @@ impl Store {
                             self.reporter.warn(error!("left out {older}: {} is a newer install of it", receipt.place));
                         }
                     }
-                    Err(error) => self.reporter.warn(error.during(format!("left out {}", receipt.place))),
+                    Err(error) => {
+                        let remedy = "to get it back, install it again and then run: rpm-spack verify --repair";
+                        self.reporter.warn(error.during(format!("left out {}", receipt.place)).hint(remedy));
+                    }
                 }
             }
             let externals = files::entries(&self.layout.externals())?;

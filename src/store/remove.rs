@@ -33,7 +33,8 @@ impl Store {
             return Err(error!("a running install needs {}", node.label()).hint("try again when it has finished"));
         }
         if !force && let Some(dependent) = self.dependents(nodes)?.first() {
-            return Err(error!("{} needs a package that was to be removed", dependent.node.label()));
+            return Err(error!("{} needs a package that was to be removed", dependent.node.label())
+                .hint("uninstall that first; to leave it broken, add --force"));
         }
         let trash = self.remove_all(nodes)?;
         drop(lock);
@@ -121,6 +122,7 @@ impl Store {
         }
         let trash = self.layout.trash();
         self.layout.shared().create_dirs(&trash)?;
+        files::let_owner_write(directory);
         let moved = tempfile::Builder::new().disable_cleanup(true).make_in(&trash, |name| fs::rename(directory, name));
         Ok(Some(moved.context(|| format!("cannot remove {}", directory.display()))?.path().into()))
     }

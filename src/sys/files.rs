@@ -130,3 +130,15 @@ pub fn is_writable(directory: &Path) -> bool {
     let nearest = directory.ancestors().find(|path| path.exists());
     nearest.is_some_and(|path| rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok())
 }
+
+/// A directory must be writable to be added to, or to move to another parent. If this fails, that step says why.
+pub fn let_owner_write(directory: &Path) {
+    use std::os::unix::fs::PermissionsExt;
+
+    const OWNER_WRITES: u32 = 0o200;
+    if let Ok(mode) = fs::symlink_metadata(directory).map(|about| about.permissions().mode())
+        && mode & OWNER_WRITES == 0
+    {
+        let _ = fs::set_permissions(directory, PermissionsExt::from_mode(mode | OWNER_WRITES));
+    }
+}

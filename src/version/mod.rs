@@ -97,7 +97,11 @@ impl FromStr for Version {
                 None => Some(key::of_git(key::of("develop"), reference)),
             },
         };
-        let invalid = || error!("`{text}` is not a version").hint("versions are letters and digits joined by . - or _");
+        // Length is the one fault that the text itself does not show.
+        let invalid = || match text.len() {
+            bytes if bytes > key::LONGEST => error!("a version of {bytes} bytes is over the limit of {}", key::LONGEST),
+            _ => error!("`{text}` is not a version").hint("versions are letters and digits joined by . - or _"),
+        };
         Ok(Self { text: text.into(), key: key.ok_or_else(invalid)? })
     }
 }

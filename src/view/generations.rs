@@ -21,8 +21,12 @@ use crate::event::Reporter;
 use crate::runenv::RunEnvironment;
 use crate::spec::Node;
 use crate::store::Store;
+use crate::sys::access::Access;
 use crate::sys::files;
 use crate::sys::lock::Lock;
+
+/// A file beside the trees, whose content goes into their keys.
+const SALT: &str = "salt";
 
 impl View {
     fn generations(&self) -> PathBuf {
@@ -38,6 +42,12 @@ impl View {
     /// The file that holds the [`RunEnvironment`] of the packages that the view now has.
     pub fn run_environment_file(&self) -> Option<PathBuf> {
         Some(self.current()?.with_extension("json")).filter(|file| file.exists())
+    }
+
+    /// Makes the next switch build a new tree, whatever trees there are.
+    pub fn distrust(&self, access: &Access) -> Result<()> {
+        let Some(file) = self.run_environment_file() else { return Ok(()) };
+        files::write_atomically_with(access, &self.generations().join(SALT), file.as_os_str().as_encoded_bytes())
     }
 
     /// Fails if making the view would destroy something that is not a view.
@@ -106,6 +116,8 @@ impl View {
     fn key(&self, members: &[(PathBuf, Member)], changes: &[u8]) -> Result<String> {
         let mut digest = Sha256::new_with_prefix(format!("{:?} {:?}", self.root, self.link_type));
         digest.update(changes);
+        // There is none until `distrust` writes it.
+        digest.update(fs::read(self.generations().join(SALT)).unwrap_or_default());
         for (prefix, member) in members {
             let found = fs::metadata(prefix).context(|| format!("cannot read {}", prefix.display()))?;
             digest.update(format!("{prefix:?} {:?} {} {}\n", member.directory, found.ino(), found.mtime()));

@@ -90,6 +90,7 @@ impl<'a> Universe<'a> {
                 None => (buildable.is_empty() && retired.is_empty()).then_some(Unbuildable::NoVersions),
             };
             let overrides = self.default_overrides(&recipe);
+            let recipe = recipe.written_out_for(&buildable)?;
             Ok(Facts { recipe, candidates, rules, ranked, buildable, retired, unbuildable, overrides })
         })
     }

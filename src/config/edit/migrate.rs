@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::{keep_suffixes, rewrite, says_the_same};
 use crate::config::legacy::{self, Change};
-use crate::config::scopes::{Scopes, files_in};
+use crate::config::scopes::{Scopes, TOP, files_in};
 use crate::config::tree::{Kind, Merge, Table, Value, read_limited};
 use crate::diagnostic::{Context, Result};
 use crate::error;
@@ -38,14 +38,9 @@ impl Migration {
             self.paths = directories.filter(|directory| directory.is_dir()).map(PathBuf::from).collect();
         }
         let (mut drafts, mut lines, mut strays) = (Drafts::new(), Vec::new(), Vec::new());
-        for path in &self.paths {
-            let manifests =
-                ["spack.yaml", "spack.toml"].map(|name| path.join(name)).into_iter().filter(|it| it.exists());
-            let files = if path.is_dir() {
-                [files_in(path, &Silent)?, manifests.collect()].concat()
-            } else {
-                vec![path.clone()]
-            };
+        // One directory may be named in two ways. Its manifest is among its files.
+        for path in self.paths.iter().unique_by(|path| fs::canonicalize(path).unwrap_or_else(|_| path.to_path_buf())) {
+            let files = if path.is_dir() { files_in(path, &Silent)? } else { vec![path.clone()] };
             for file in files.into_iter().filter(|file| !drafts.contains_key(file)).collect_vec() {
                 let Some((text, changes, sections)) = migrate(&file, path.is_dir())? else { continue };
                 let changes = changes.iter().sorted_by_key(|change| change.place.line);
@@ -72,9 +67,23 @@ impl Migration {
 }
 
 fn upgraded(mut tree: Value) -> Result<(Value, Vec<Change>)> {
-    let manifest_key = ["spack", "env"].into_iter().find(|key| tree.get(&[key]).is_some());
+    let mut changes = Vec::new();
+    // The oldest manifests have another outer key, with which they do not load.
+    if tree.get(&[TOP]).is_none()
+        && let Some(entry) = tree.make_table().shift_remove("env")
+    {
+        let swap = Some(("env".into(), TOP.into()));
+        changes.push(Change { swap, ..Change::new(&entry.place, format!("env is now {TOP}")) });
+        tree.make_table().insert(TOP.into(), entry);
+    }
+    let manifest_key = tree.get(&[TOP]).map(|_| TOP);
     let sections = tree.slot(manifest_key.as_slice());
-    let mut changes = legacy::changes(sections, true)?;
+    changes.extend(legacy::changes(sections, true)?);
+    // No one key of `packages` says the same.
+    if let Some(entry) = sections.table().and_then(|it| it.get("compilers")).filter(|it| it.merge == Merge::Replace) {
+        let text = "`compilers::` no longer hides weaker scopes' compilers; to hide a package's, write `externals::`";
+        changes.push(Change::new(&entry.place, text.into()));
+    }
     changes.extend(legacy::as_externals(sections)?);
     Ok((tree, changes))
 }
@@ -100,7 +109,7 @@ fn migrate(file: &Path, of_a_scope: bool) -> Result<Option<(String, Vec<Change>,
     }
     let (kept, strays) = std::mem::take(new.make_table())
         .into_iter()
-        .partition(|(section, _)| !of_a_scope || original.get(&[section]).is_some());
+        .partition(|(section, _)| !of_a_scope || section.as_str() == TOP || original.get(&[section]).is_some());
     new.kind = Kind::Table(kept);
     Ok(Some((rewritten(file, &text, &new)?, changes, strays)))
 }

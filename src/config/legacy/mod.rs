@@ -21,7 +21,7 @@ pub struct Change {
 }
 
 impl Change {
-    fn new(place: &Place, text: String) -> Self {
+    pub fn new(place: &Place, text: String) -> Self {
         Self { place: place.clone(), text, swap: None, is_notable: false }
     }
 }

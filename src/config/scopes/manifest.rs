@@ -8,7 +8,7 @@ use regex::{NoExpand, Regex};
 use super::{Scope, Scopes, Source, check_section, condition, merge, prepare};
 use crate::config::tree::{Kind, Value, read_limited};
 use crate::config::variables;
-use crate::diagnostic::{Error, Located, Result};
+use crate::diagnostic::{Error, Located, Place, Result};
 use crate::error;
 use crate::event::{Reporter, Silent};
 
@@ -48,13 +48,13 @@ impl Scopes {
     /// What the manifest says by itself, and what it says together with all that it includes.
     pub fn read_manifest(&self) -> Result<(Value, Value)> {
         let layers = self.layers_of(std::slice::from_ref(self.named("env")?), &Silent)?;
-        Ok((layers.last().map(|layer| layer.tree.clone()).unwrap_or_default(), merge(layers)))
+        Ok((layers.last().map(|layer| layer.tree.clone()).unwrap_or_default(), merge(layers)?))
     }
 
     /// An absolute path with its variables expanded, `$env` among them.
     pub fn path(&self, text: &Located<String>) -> Result<PathBuf> {
         let directory = self.list.iter().find_map(|scope| scope.name.strip_prefix(SCOPE_START));
-        let value = directory.map_or_else(|| text.value.clone(), |directory| expanded(text, directory));
+        let value = directory.map_or_else(|| Ok(text.value.clone()), |it| expanded(text, &text.place, it))?;
         variables::path(&Located { value, place: text.place.clone() }, &self.dirs)
     }
 
@@ -127,26 +127,32 @@ pub fn prepare_sections(tree: &mut Value, reporter: &dyn Reporter) -> Result<()>
 }
 
 /// Puts the environment's directory wherever a value says `$env`.
-pub fn expand_directory(value: &mut Value, directory: &str) {
+pub fn expand_directory(value: &mut Value, directory: &str) -> Result<()> {
     match &mut value.kind {
-        Kind::Text(text) if text.contains('$') => *text = expanded(text, directory).into(),
-        Kind::List(items) => items.iter_mut().for_each(|item| expand_directory(item, directory)),
+        Kind::Text(text) if text.contains('$') => *text = expanded(text, &value.place, directory)?.into(),
+        Kind::List(items) => items.iter_mut().try_for_each(|item| expand_directory(item, directory))?,
         Kind::Table(table) => {
             // There, `$env` would name a definition, or be part of a script.
-            let settings = table
+            let mut settings = table
                 .iter_mut()
                 .filter(|(key, _)| !["specs", "definitions", "ci", "container"].contains(&key.as_str()));
-            settings.for_each(|(_, entry)| expand_directory(&mut entry.value, directory));
+            settings.try_for_each(|(_, entry)| expand_directory(&mut entry.value, directory))?;
         }
         _ => {}
     }
+    Ok(())
 }
 
-fn expanded(text: &str, directory: &str) -> String {
+fn expanded(text: &str, place: &Place, directory: &str) -> Result<String> {
     static VARIABLE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i-u)\$(env\b|\{env\})").expect("the pattern is valid"));
     if !text.to_lowercase().contains("env") {
-        return text.into();
+        return Ok(text.into());
     }
-    VARIABLE.replace_all(text, NoExpand(directory)).into()
+    // The other variables are replaced later, when this `$` would look like one of them.
+    if directory.contains('$') && VARIABLE.is_match(text) {
+        let error = error!("$env cannot stand for {directory}, which has a `$` in it").at(place.clone());
+        return Err(error.hint("write the path relative to its file, or rename the directory"));
+    }
+    Ok(VARIABLE.replace_all(text, NoExpand(directory)).into())
 }

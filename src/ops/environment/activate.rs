@@ -22,6 +22,9 @@ struct Activation {
     packages: Option<PathBuf>,
     view: RunEnvironment,
     has_prompt: bool,
+    /// The paths that the shell had already, and so keeps.
+    #[serde(default)]
+    had: RunEnvironment,
 }
 
 impl Activation {
@@ -58,12 +61,22 @@ pub fn activate(
     };
     let mut activation = Activation { has_prompt, ..Activation::default() };
     if let Some(view) = view {
+        // What follows the colon would be searched for below the current directory.
+        if view.root.to_string_lossy().contains(':') {
+            return Err(error!("PATH cannot hold {}, which has a colon", view.root.display())
+                .at(view.place.clone())
+                .hint("give the view another root, or add --without-view"));
+        }
         activation.packages = view.run_environment_file();
         activation.view.add_view(&view.root, &scopes.load(&Silent)?.modules.prefix_inspections);
     }
     let mut session = Session::current(MEMORY);
     let mut prompt = leave(&mut session, shell, reporter).to_owned();
-    session.apply(&activation.of_packages()?, reporter);
+    // Noted first, so that leaving does not take away the user's own entries.
+    let packages = activation.of_packages()?;
+    let changes = packages.changes.0.iter().chain(&activation.view.changes.0);
+    activation.had.changes.0 = changes.filter(|change| session.has_paths(change)).cloned().collect();
+    session.apply(&packages, reporter);
     session.apply(&activation.view, reporter);
     session.set(ACTIVE, Some(&environment.directory.to_string_lossy()));
     session.set(ACTIVE_VIEW, view.map(|view| view.name.as_str()));
@@ -89,10 +102,10 @@ fn leave(session: &mut Session, shell: Shell, reporter: &dyn Reporter) -> &'stat
     let activation: Activation =
         session.get(ACTIVATION).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
     match activation.of_packages() {
-        Ok(packages) => session.undo(&packages, &RunEnvironment::default()),
+        Ok(packages) => session.undo(&packages, &activation.had),
         Err(error) => reporter.warn(error.during("the variables that packages set may stay")),
     }
-    session.undo(&activation.view, &RunEnvironment::default());
+    session.undo(&activation.view, &activation.had);
     [ACTIVE, ACTIVE_VIEW, ACTIVATION].into_iter().for_each(|name| session.set(name, None));
     match shell {
         _ if !activation.has_prompt => "",

@@ -111,11 +111,25 @@ pub fn install(context: &Context, lockfile: &Lockfile, roots: &[Arc<Node>], opti
 pub fn regenerate(context: &Context) -> Result<()> {
     let environment = context.require_environment()?;
     let _lock = environment.lock(&context.config.general.permissions.shared, &*context.reporter)?;
-    let lockfile = environment.lockfile()?.unwrap_or_default();
+    // No lockfile is not an empty one: the views may be Spack's, or those of a lockfile that was deleted.
+    let Some(lockfile) = environment.lockfile()?.map_or_else(|| environment.installed(), |it| Ok(Some(it)))? else {
+        let warning =
+            error!("{} does not exist, so the views stay as they were", environment.lockfile_path().display());
+        context.reporter.warn(warning.hint("to make it, or to import a spack.lock, run: rpm-spack concretize"));
+        return Ok(());
+    };
     if !settle(context, &lockfile)? {
         switch_views(context, &environment.installed()?.unwrap_or(lockfile))?;
     }
     Ok(())
+}
+
+/// The same, even where the packages have not changed, since a tree may have been damaged.
+pub fn remake(context: &Context) -> Result<()> {
+    for view in read_views(context.require_environment()?, &context.config.scopes)? {
+        view.distrust(&context.config.general.permissions.shared)?;
+    }
+    regenerate(context)
 }
 
 /// Returns to the generation before. Gives the lockfile that was left, and the one that is now in force.

@@ -68,9 +68,13 @@ pub fn remove(context: &Context, list: &str, specs: &[Spec]) -> Result<Vec<Spec>
         for spec in specs {
             let is_exact = known.contains(spec);
             let matches = known.iter().filter(|it| if is_exact { *it == spec } else { it.satisfies(spec) });
-            let is_all_of_nothing = items.is_empty() && *spec == Spec::default();
-            if matches.clone().next().is_none() && !is_all_of_nothing {
+            // `--all` cannot miss, but takes only the plain specs.
+            let is_all = *spec == Spec::default();
+            if matches.clone().next().is_none() && !is_all {
                 return Err(not_listed(context, list, spec)?);
+            } else if is_all && known.len() < items.len() {
+                let warning = error!("the matrices, groups and $definitions in `{list}` stay");
+                context.reporter.warn(warning.hint("to take them out, run: rpm-spack config edit"));
             }
             gone.extend(matches.cloned());
         }

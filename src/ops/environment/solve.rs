@@ -106,9 +106,6 @@ pub fn propose(context: &mut Context, renew: Renew) -> Result<Proposal> {
     let wanted: FxHashSet<_> = asked().collect();
     past.kept.roots.retain(|root| wanted.contains(&(&root.group, &root.spec)));
     let mut after = Lockfile { roots: past.kept.roots.clone(), settings: manifest.settings.clone() };
-    if before.is_some() {
-        keep_outdated_settings(context, &past.kept, &mut after);
-    }
     if after.roots.len() < wanted.len() {
         require_recipes(context, &manifest, &past)?;
         detect::ensure_compilers(context)?;
@@ -117,6 +114,14 @@ pub fn propose(context: &mut Context, renew: Renew) -> Result<Proposal> {
             let in_group = |error: crate::diagnostic::Error| error.during(format!("in the group {}", group.name));
             after.roots.extend(if manifest.groups.len() > 1 { solved.map_err(in_group) } else { solved }?);
         }
+    }
+    if before.is_some() {
+        // A package that was spared has not been solved again, any more than a root that was kept.
+        let used: FxHashSet<Name> = after.packages(DepTypes::ALL).iter().map(|node| node.hash.clone()).collect();
+        let stayed = past.spared.iter().filter(|node| node.external.is_none() && used.contains(&node.hash));
+        let as_root = |node: &Arc<Node>| Root { group: Name::default(), spec: Spec::default(), node: node.clone() };
+        past.kept.roots.extend(stayed.map(as_root));
+        keep_outdated_settings(context, &past.kept, &mut after);
     }
     Ok(Proposal { before, after: after.following(&checkouts).sorted() })
 }

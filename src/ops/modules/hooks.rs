@@ -58,7 +58,9 @@ pub fn after_install(context: &Context, roots: &[Arc<Node>], plan: &Plan) -> Res
             let hash = &module.node.hash;
             built.contains(hash)
                 || !module.path.exists()
-                || roots.iter().any(|root| root.hash == *hash) && !index.entries.contains_key(hash)
+                // A dependency that is now asked for may keep its module's name.
+                || roots.iter().any(|root| root.hash == *hash)
+                    && (!index.entries.contains_key(hash) || tree.is_still_hidden(module))
         };
         for node in Node::closure(used(), DepTypes::LINK_RUN) {
             if is_here(context, node)? {

@@ -48,6 +48,11 @@ pub fn refresh(context: &Context, tree: &Tree, modules: &[Arc<Module>], delete_t
     let mut precious = vec![context.config.general.store_root.clone(), context.dirs.config.clone()];
     precious.extend(std::env::home_dir());
     precious.extend(context.environment.iter().map(|it| it.directory.clone()));
+    // No command could make settings or recipes again.
+    precious.extend(context.config.scopes.list.iter().filter_map(|it| it.directory()).map(Path::to_path_buf));
+    if let Ok(repos) = context.repos() {
+        precious.extend(repos.list().iter().filter_map(|it| it.root.clone()));
+    }
     if let Some(path) = precious.iter().find(|path| real(path).starts_with(real(&tree.root))) {
         let error =
             error!("the module tree {} is not deleted, because it holds {}", tree.root.display(), path.display());

@@ -30,6 +30,8 @@ const KEYS: &[&str] = &[
     "check", "test_arguments", "test_targets", "skip_tests", "test_timeout", "fail_configure_on", "tests",
 ];
 
+const MOST_VERSIONS: usize = 10_000;
+
 /// Finds a file in the repository's `patches` directory, and gives it with its SHA-256.
 pub type PatchFinder<'a> = &'a dyn Fn(&str) -> Result<(PatchFile, String)>;
 
@@ -43,10 +45,15 @@ pub fn load(namespace: &Name, name: &str, file: Arc<str>, text: &str, find_patch
     {
         return Err(written.error(format!("the file's name makes this package `{name}`")).hint("remove `name`"));
     }
+    if let Some(extra) = root.items("versions").nth(MOST_VERSIONS) {
+        return Err(extra.error(format!("a recipe can have at most {MOST_VERSIONS} versions")));
+    }
     let releases = sources::releases(root, name)?;
     let mut steps = steps::read(root, &releases)?;
     let system = steps.system;
     steps.rpm = rpm::read(root, system, find_patch)?;
+    let dependencies = relations::dependencies(root, name, &releases, find_patch, &mut steps.per_version)?;
+    let provides = relations::provides(root, name, &releases, &mut steps.per_version)?;
     let mut recipe = Recipe {
         name: name.into(),
         namespace: namespace.clone(),
@@ -59,10 +66,10 @@ pub fn load(namespace: &Name, name: &str, file: Arc<str>, text: &str, find_patch
         private_binaries: Vec::new(),
         git: root.string("git")?,
         variants: variants::read(root)?,
-        dependencies: relations::dependencies(root, name, &releases, find_patch)?,
+        dependencies,
         conflicts: relations::conflicts(root)?,
         requirements: relations::requirements(root)?,
-        provides: relations::provides(root, name, &releases)?,
+        provides,
         extends: Vec::new(),
         patches: sources::patches(root, find_patch)?,
         resources: sources::resources(root)?,

@@ -1,12 +1,12 @@
 //! What a package needs of others, rules out and stands in for.
 
 use super::PatchFinder;
-use super::sources::{admits, for_release, on_versions, patches};
+use super::sources::{admits, for_release, patches};
 use super::value::{Table, Value};
 use crate::diagnostic::Result;
+use crate::recipe::per_version::{PerVersion, conditions_at};
 use crate::recipe::{Conflict, Dependency, Directive, Release, Requirement};
 use crate::spec::{DepTypes, LANGUAGES, Spec};
-use crate::version::VersionList;
 
 /// `{version}` multiplies entries by releases, so a small file could otherwise take minutes.
 const MOST_DIRECTIVES: usize = 100_000;
@@ -16,6 +16,7 @@ pub fn dependencies(
     name: &str,
     releases: &[Release],
     find_patch: PatchFinder,
+    per_version: &mut Vec<Directive<PerVersion>>,
 ) -> Result<Vec<Directive<Dependency>>> {
     let mut dependencies = root.per_item("languages", &["value"], |item, _| {
         let language = item.one_of(&LANGUAGES.map(|language| (language, language)))?;
@@ -34,17 +35,28 @@ pub fn dependencies(
                 dependencies.extend(specs.into_iter().map(directive));
             }
             check_count(dependencies.len(), item)?;
+            if has_version(&item) {
+                per_version.push(entry.directive(item, PerVersion::Depends(item.parsed()?, types, patches.clone()))?);
+            }
         }
     }
     Ok(dependencies)
 }
 
-pub fn provides(root: Table, name: &str, releases: &[Release]) -> Result<Vec<Directive<Vec<Spec>>>> {
+pub fn provides(
+    root: Table,
+    name: &str,
+    releases: &[Release],
+    per_version: &mut Vec<Directive<PerVersion>>,
+) -> Result<Vec<Directive<Vec<Spec>>>> {
     let mut provides = Vec::new();
     for entry in root.entries("provides", &["spec"])? {
         let together: Vec<_> = entry.need("spec")?.items().collect();
         provides.extend(named_specs(entry, &together, name, releases)?);
         check_count(provides.len(), entry.whole)?;
+        if together.iter().any(has_version) {
+            per_version.push(entry.directive(together[0], PerVersion::Provides(entry.list("spec")?))?);
+        }
     }
     Ok(provides)
 }
@@ -64,6 +76,10 @@ fn types(written: Value) -> Result<DepTypes> {
     }
 }
 
+fn has_version(item: &Value) -> bool {
+    item.text().is_ok_and(|text| text.contains("{version"))
+}
+
 /// One directive, or one for each release if some of the specs mention `{version}`.
 fn named_specs(entry: Table, items: &[Value], name: &str, releases: &[Release]) -> Result<Vec<Directive<Vec<Spec>>>> {
     let Some(&first) = items.first() else { return Ok(Vec::new()) };
@@ -71,16 +87,16 @@ fn named_specs(entry: Table, items: &[Value], name: &str, releases: &[Release]) 
         Spec { name: None, .. } => Err(item.error(format!("`{text}` does not name a package"))),
         spec => Ok(spec),
     };
-    if !items.iter().any(|item| item.text().is_ok_and(|text| text.contains("{version"))) {
+    if !items.iter().any(has_version) {
         let specs = items.iter().map(|&item| named(item, item.text()?)).collect::<Result<_>>()?;
         return Ok(vec![entry.directive(first, specs)?]);
     }
     let conditions = entry.conditions()?;
-    let at_release = |Release { version, .. }: &Release| {
+    let at_release = |Release { version, .. }: &Release| -> Result<Directive<Vec<Spec>>> {
+        // Each release gets its own copy.
+        entry.count_conditions()?;
         let specs = items.iter().map(|&item| named(item, &for_release(item, name, version)?));
-        let others = conditions.iter().map(|when| Spec { versions: VersionList::default(), ..when.clone() });
-        let others = others.filter(|when| *when != Spec::default());
-        let when = std::iter::once(on_versions(VersionList::exact(version.clone()))).chain(others).collect();
+        let when = conditions_at(&conditions, version);
         Ok(Directive { value: specs.collect::<Result<_>>()?, when, origin: first.origin() })
     };
     let admitted = releases.iter().filter(|release| admits(&conditions, &release.version));

@@ -7,10 +7,7 @@ use rustc_hash::FxHashSet;
 use super::PatchFinder;
 use super::value::{Table, Value};
 use crate::diagnostic::Result;
-use crate::error;
-use crate::recipe::{
-    Archive, Directive, GitSource, Patch, PatchFile, Placeholder, Release, Resource, Source, Template,
-};
+use crate::recipe::{Archive, Directive, GitSource, Patch, PatchFile, Release, Resource, Source, Template};
 use crate::spec::Spec;
 use crate::version::{Version, VersionList, is_commit};
 
@@ -61,13 +58,8 @@ pub fn admits(conditions: &[Spec], version: &Version) -> bool {
     conditions.iter().all(|when| when.versions.contains(version))
 }
 
-/// Fills in text that is needed before there is a build, and so can mention only the name and the version.
 pub fn for_release(text: Value, name: &str, version: &Version) -> Result<String> {
-    text.blame(text.parsed::<Template>()?.expand(|placeholder| match placeholder {
-        Placeholder::Name => Ok(name.into()),
-        Placeholder::Version(None) => Ok(version.to_string()),
-        _ => Err(error!("the only placeholders known here are {{name}} and {{version}}")),
-    }))
+    text.blame(text.parsed::<Template>()?.for_release(name, version))
 }
 
 fn source(entry: Table, urls: Vec<String>, repository: Option<Value>) -> Result<Source> {

@@ -62,6 +62,7 @@ pub fn read(root: Table, releases: &[Release]) -> Result<Steps> {
         footers: root.per_entry("module_footer", &["lua", "tcl"], footer)?,
         rpm: None,
         tests: tests(root)?,
+        per_version: Vec::new(),
     })
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use itertools::Itertools;
 use toml::Spanned;
@@ -19,6 +20,8 @@ pub struct Document<'a> {
     /// The keys of the top level, which are easily written under a `[table]` by mistake.
     keys: &'static [&'static str],
     root: Spanned<DeValue<'a>>,
+    /// The bytes of `when` that directives have taken so far.
+    conditions: AtomicUsize,
 }
 
 impl<'a> Document<'a> {
@@ -29,7 +32,8 @@ impl<'a> Document<'a> {
             Error::new(error.message()).at(Place::of_offset(file.clone(), text, span.start)).pointing_at(text, span)
         })?;
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(index, _)| index + 1)).collect();
-        Ok(Self { file, line_starts, keys, root: Spanned::new(0..0, DeValue::Table(table.into_inner())) })
+        let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
+        Ok(Self { file, line_starts, keys, root, conditions: AtomicUsize::new(0) })
     }
 
     pub fn root(&self) -> Result<Table<'_>> {
@@ -196,7 +200,19 @@ impl<'a> Table<'a> {
     }
 
     pub fn conditions(self) -> Result<Vec<Spec>> {
+        self.count_conditions()?;
         self.list("when")
+    }
+
+    /// Each item and version of an entry gets a copy of its conditions, so a small file could fill the memory.
+    pub fn count_conditions(self) -> Result<()> {
+        const MOST: usize = 4 << 20;
+        // The shortest condition still takes a whole spec.
+        let bytes: usize = self.items("when").map(|when| when.spanned.span().len().max(32)).sum();
+        if self.whole.document.conditions.fetch_add(bytes, Ordering::Relaxed) + bytes > MOST {
+            return Err(self.whole.error("with every item and version counted, the conditions take more than 4 MiB"));
+        }
+        Ok(())
     }
 
     /// `value` under this entry's conditions, as written `at` some part of it.

@@ -102,3 +102,14 @@ fn a_home_that_is_not_utf8_is_refused() {
     let output = site.command(&["find"]).env("RPM_SPACK_HOME", home).output().unwrap();
     assert_contains(&String::from_utf8_lossy(&output.stderr), &["is not UTF-8"]);
 }
+
+#[test]
+fn env_does_not_stand_for_a_directory_with_a_dollar() {
+    let site = Site::new();
+    let manifest =
+        |root: &str| site.write("e$HOME/spack.yaml", format!("spack:\n  config: {{source_cache: {root}}}\n"));
+    manifest("$env/sources");
+    assert_contains(&site.fails(&["-e", "./e$HOME", "compiler", "list"]), &["spack.yaml:2", "$env cannot stand for"]);
+    manifest("sources");
+    site.ok(&["-e", "./e$HOME", "compiler", "list"]);
+}

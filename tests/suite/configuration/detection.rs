@@ -109,3 +109,19 @@ fn a_machine_without_a_compiler_is_told_what_to_do() {
     assert_eq!(output.status.code(), Some(1));
     assert_contains(&String::from_utf8_lossy(&output.stderr), &["none in PATH", "compiler find"]);
 }
+
+#[test]
+fn a_prefix_that_would_be_misread_is_not_recorded() {
+    let site = Site::new();
+    programs(&site, "a$HOME/bin", &["gcc"], "12.2.0");
+    assert_contains(&site.run(&["compiler", "find", "a$HOME"]).stderr, &["passing over", "found no compilers"]);
+}
+
+#[test]
+fn an_old_compiler_can_be_removed_once_it_is_migrated() {
+    let site = Site::new();
+    site.write("home/config/compilers.yaml", "compilers:\n- compiler: {spec: gcc@9.1.0, paths: {cc: /usr/bin/gcc}}\n");
+    assert_contains(&site.fails(&["compiler", "remove", "gcc"]), &["compilers.yaml:2", "config migrate"]);
+    site.ok(&["config", "migrate"]);
+    site.ok(&["compiler", "remove", "gcc"]);
+}

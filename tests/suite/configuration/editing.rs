@@ -167,3 +167,26 @@ fn the_target_of_a_pipeline_is_no_list() {
     site.ok(&["config", "add", "ci:target:gitlab"]);
     assert_eq!(load(&site, &[], &[]).ci.to::<serde_json::Value>().unwrap(), json!({"target": "gitlab"}));
 }
+
+#[test]
+fn the_first_item_starts_a_list() {
+    let site = Site::new();
+    for setting in ["enable:tcl", "enable:lmod", "tcl:exclude:kiln", "tcl:exclude:oven"] {
+        site.ok(&["config", "add", &format!("modules:default:{setting}")]);
+    }
+    let trees = load(&site, &[], &[]).modules.trees;
+    assert!(trees.iter().all(|tree| tree.enabled));
+    assert_eq!(trees[0].options.exclude.len(), 2);
+    let format = "modules:default:tcl:naming_scheme:{name}/{version}";
+    assert_contains(&site.fails(&["config", "add", format]), &["needs quotes"]);
+}
+
+#[test]
+fn migrating_takes_each_file_once_and_names_what_is_lost() {
+    let site = Site::new();
+    site.write("old/spack.yaml", "env:  # ours\n  specs: [kiln]\n  compilers:: []\n");
+    let listed = site.ok(&["config", "migrate", "old", "./old"]);
+    assert_eq!(listed.matches("env is now spack").count(), 1, "{listed}");
+    assert_contains(&listed, &["spack.yaml:3: `compilers::` no longer hides"]);
+    assert_eq!(read(&site, "old/spack.yaml"), "spack:  # ours\n  specs: [kiln]\n");
+}

@@ -102,3 +102,34 @@ fn logs_are_those_of_the_environments_own_build() {
 fn removing_all_of_no_specs_succeeds() {
     ok(&pottery("specs: []"), "remove --all");
 }
+
+#[test]
+fn removing_all_says_what_stays() {
+    let site = pottery("specs: [{matrix: [[kiln], [+glaze]]}]");
+    assert_contains(&site.run(&super::inside("remove --all")).stderr, &["matrices", "stay"]);
+}
+
+#[test]
+fn a_damaged_generation_says_how_to_go_on() {
+    let site = pottery("specs: [wheel]");
+    site.write("env/.spack-env/installed.lock", "x");
+    assert_contains(&fails(&site, "install"), &["installed.lock", "delete this file"]);
+}
+
+#[test]
+fn a_setting_is_not_followed_by_updating_another_package() {
+    let site = pottery("specs: [kiln]");
+    ok(&site, "concretize");
+    write_manifest(&site, "specs: [kiln]\npackages: {clay: {version: ['1.0']}}");
+    ok(&site, "update kiln");
+    assert_contains(&fails(&site, "install --locked"), &["packages:clay"]);
+    ok(&site, "update clay");
+    ok(&site, "install --locked");
+}
+
+#[test]
+fn a_spec_that_cannot_be_solved_is_not_added_by_install() {
+    let site = pottery("specs: [wheel]");
+    fails(&site, "install --add clay@9");
+    ok(&site, "install");
+}

@@ -76,3 +76,14 @@ fn the_usual_view_stays_in_a_directory_with_a_dollar_sign() {
     site.ok(&["-e", "./a$user", "install"]);
     assert!(site.path("a$user/.spack-env/view/bin/wheel").exists());
 }
+
+#[test]
+fn regenerating_mends_a_view_and_never_empties_it() {
+    let site = pottery("specs: [wheel]");
+    ok(&site, "install");
+    for lost in [".spack-env/view/bin/wheel", "rpm-spack.lock", ".spack-env/installed.lock"] {
+        std::fs::remove_file(site.path("env").join(lost)).unwrap();
+        ok(&site, "env view regenerate");
+        assert_eq!(from_view(&site, "wheel"), "wheel 1.0");
+    }
+}

@@ -87,7 +87,8 @@ fn a_bill_of_materials_has_sources_licences_and_edges_and_no_secret() {
             source("https://example.org/oven-1.tar.gz")
         ),
     );
-    site.recipe("brick", &format!("license = 'ours'\n{}", source("https://me:secret@example.org/brick-1.tar.gz")));
+    let about = "license = 'ours'\nhomepage = 'https://me:secret@example.org'";
+    site.recipe("brick", &format!("{about}\n{}", source("https://me:secret@example.org/brick-1.tar.gz")));
     let text = site.ok(&["sbom", "oven"]);
     assert!(!text.contains("secret"));
     let bill: Value = serde_json::from_str(&text).unwrap();
@@ -110,4 +111,62 @@ fn a_bill_of_materials_has_sources_licences_and_edges_and_no_secret() {
     }
     let of_environment: Value = serde_json::from_str(&site.ok(&words("-e ./env sbom"))).unwrap();
     assert_eq!(of_environment["packages"].as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn a_prefix_with_damaged_records_says_how_to_get_it_back() {
+    let site = pottery();
+    site.ok(&["install", "clay", "shelf"]);
+    fs::write(prefix(&site, "clay").join(".spack/spec.json"), "{").unwrap();
+    fs::write(prefix(&site, "shelf").join(".spack/install.json"), "{").unwrap();
+    assert_contains(&site.run(&["reindex"]).stderr, &["install it again"]);
+    assert_contains(&site.fails(&["install", "shelf"]), &["if that file is damaged, remove"]);
+}
+
+#[test]
+fn verify_gives_real_file_names_and_refuses_a_mistyped_package() {
+    let site = pottery();
+    site.ok(&["install", "clay"]);
+    assert_contains(&site.fails(&["verify", "clay", "klin"]), &["no installed package matches klin"]);
+    for name in ["50% grès", "two\nlines"] {
+        fs::write(prefix(&site, "clay").join(name), "").unwrap();
+    }
+    assert_contains(&site.run(&["verify"]).stdout, &["/50% grès was added", "/two%0Alines was added"]);
+}
+
+#[test]
+fn a_repair_that_lacks_a_recipe_says_how_to_mend_the_rest() {
+    let site = pottery();
+    site.ok(&["install", "clay", "shelf"]);
+    fs::remove_dir_all(prefix(&site, "shelf").join("share")).unwrap();
+    fs::remove_file(site.path("site/recipes/shelf.toml")).unwrap();
+    assert_contains(&site.fails(&["verify", "--repair"]), &["cannot repair", "--repair SPEC"]);
+}
+
+#[test]
+fn emptying_an_environment_that_others_need_gives_a_next_step() {
+    let site = pottery();
+    site.write("env/spack.yaml", "spack: {specs: [clay]}");
+    site.ok(&words("-e ./env install"));
+    site.ok(&["install", "glaze"]);
+    assert_contains(&site.fails(&words("-e ./env uninstall -ay")), &["glaze", "--force"]);
+}
+
+#[test]
+fn a_prefix_that_was_deleted_by_hand_is_installed_again() {
+    let site = pottery();
+    site.ok(&["install", "glaze"]);
+    fs::remove_dir_all(prefix(&site, "clay")).unwrap();
+    site.ok(&["install", "glaze"]);
+    site.ok(&["verify"]);
+}
+
+#[test]
+fn a_build_may_leave_its_prefix_read_only() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let site = pottery();
+    site.recipe("urn", "versions = ['1']\nscript = 'mkdir $PREFIX/bin; chmod 555 $PREFIX'");
+    site.ok(&["install", "urn"]);
+    assert_eq!(prefix(&site, "urn").metadata().unwrap().permissions().mode() & 0o200, 0o200);
 }

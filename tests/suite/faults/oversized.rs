@@ -74,3 +74,10 @@ fn only_the_end_of_a_tests_output_is_read() {
     site.ok(&["install", "kiln"]);
     assert_contains(&refusal(&site, &["test", "run", "kiln"]), &["| cracked", "1 of 1 tests failed"]);
 }
+
+#[test]
+fn a_recipe_with_too_many_versions_is_refused() {
+    let site = Site::new();
+    site.recipe("kiln", &format!("versions = {:?}", (0..60_000).map(|it| it.to_string()).collect::<Vec<_>>()));
+    assert_contains(&refusal(&site, &["spec", "kiln"]), &["kiln.toml:1", "at most 10000 versions"]);
+}

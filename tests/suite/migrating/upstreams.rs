@@ -27,7 +27,7 @@ fn a_user_builds_only_what_the_site_lacks_and_never_writes_there() {
     assert!(prefix(&user, "kiln").starts_with(user.path("home/store")));
     assert_eq!((prefix(&user, "clay"), prefix(&user, "wheel")), (prefix(&site, "clay"), prefix(&site, "wheel")));
     assert_contains(&user.fails(&["install", "--overwrite", "-y", "clay"]), &["upstream site"]);
-    user.fails(&["uninstall", "-y", "-f", "clay"]);
+    assert!(user.fails(&["uninstall", "-y", "-f", "clay"]).contains("belongs to the upstream"));
     user.ok(&["reindex"]);
     user.ok(&["uninstall", "-y", "kiln"]);
     user.ok(&["gc", "-y"]);

@@ -56,3 +56,36 @@ fn a_file_made_by_hand_is_left_alone() {
     site.ok(&["uninstall", "-y", "clay"]);
     assert_eq!(fs::read_to_string(path).unwrap(), "mine");
 }
+
+#[test]
+fn the_newest_default_wins_whatever_the_order_of_installs() {
+    let site = site_with("defaults: [clay]");
+    let default = || fs::read_link(site.path("tcl/clay/default")).unwrap();
+    site.ok(&["install", "clay@2"]);
+    site.ok(&["install", "clay@1"]);
+    assert_eq!(default(), Path::new("2"));
+    site.ok(&["uninstall", "-y", "clay@2"]);
+    assert_eq!(default(), Path::new("1"));
+}
+
+#[test]
+fn a_hidden_module_is_shown_once_it_is_asked_for() {
+    let site = site_with("verbose: false");
+    configure(&site, "arch_folder: false, enable: [tcl]", "hide_implicits: true, naming_scheme: '{name}/{version}'");
+    site.ok(&["install", "kiln"]);
+    assert!(site.path("tcl/clay/.modulerc").exists());
+    site.ok(&["install", "clay"]);
+    assert!(!site.path("tcl/clay/.modulerc").exists());
+}
+
+#[test]
+fn a_tree_that_holds_recipes_or_settings_is_not_deleted() {
+    let site = site_with("verbose: false");
+    site.ok(&["install", "clay"]);
+    site.write("etc/scope/config.yaml", "");
+    for directory in ["site", "etc"] {
+        let root = format!("modules:default:roots:tcl:{}", site.path(directory).display());
+        let error = site.fails(&["-C", "etc/scope", "-c", &root, "module", "tcl", "refresh", "-y", "--delete-tree"]);
+        assert_contains(&error, &["not deleted"]);
+    }
+}

@@ -165,3 +165,23 @@ fn a_repository_can_require_a_newer_program() {
     site.write("site/repo.toml", "namespace = 'site'\nrpm_spack = '>=99'");
     assert_contains(&site.fails(&["versions", "kiln"]), &["needs rpm-spack >=99"]);
 }
+
+#[test]
+fn a_long_separator_counts_only_as_a_whole() {
+    use rpm_spack::build::changes::{Action, Change, Changes, Variables};
+    let separator = Some("::".into());
+    let change = Change { action: Action::PrependPath, variable: "KILNS".into(), value: "a:b".into(), separator };
+    let mut variables = Variables::from([("KILNS".into(), "c:d::a:b".into())]);
+    Changes(vec![change]).apply(&mut variables);
+    assert_eq!(variables, Variables::from([("KILNS".into(), "a:b::c:d".into())]));
+}
+
+#[test]
+fn conditions_that_multiply_are_refused() {
+    let (site, when) = (crate::support::Site::new(), format!("when = '+{}'", "a".repeat(60_000)));
+    let versions: String = (0..100).map(|number| format!("'{number}', ")).collect();
+    for specs in ["'clay', ".repeat(100), "'clay@{version}'".into()] {
+        site.recipe("kiln", &format!("versions = [{versions}]\ndepends = {{ spec = [{specs}], {when} }}"));
+        crate::support::assert_contains(&site.fails(&["spec", "kiln"]), &["kiln.toml:2", "more than 4 MiB"]);
+    }
+}

@@ -107,3 +107,10 @@ fn why_gives_the_path_and_what_holds_the_version_back() {
     assert_contains(&site.ok(&["why", "pot", "kiln"]), &["it is 2.0 and not 3.0, because\n  pot needs kiln@:2"]);
     assert_contains(&site.fails(&["why", "pot", "coal"]), &["coal is not in the graph of pot"]);
 }
+
+#[test]
+fn what_no_directive_rules_out_has_a_cause_and_a_true_hint() {
+    let world = world();
+    assert_contains(&world.refusal("pot %clay@1"), &["%clay must be a direct dependency of pot", "`pot` would work"]);
+    assert_contains(&world.refusal("clay os=sles15"), &["platform=linux os=rhel9"]);
+}

@@ -198,9 +198,26 @@ fn a_patch_that_is_asked_for_must_be_applied() {
 
 #[test]
 fn a_toolchain_with_a_condition_binds_only_under_it() {
-    let pot = "versions = ['1']\nvariants = { name = 'old', default = false }\ndepends = { spec = 'kiln', type = 'build' }";
+    let pot =
+        "versions = ['1']\nvariants = { name = 'old', default = false }\ndepends = { spec = 'kiln', type = 'build' }";
     let world = World::new(&[("kiln", KILN), ("pot", pot)]);
     world.configure("toolchains: {antique: '%kiln@1'}");
     world.gives("pot+old %[when=+old] antique", "pot %kiln@1");
     world.gives("pot~old %[when=+old] antique", "pot %kiln@2");
+}
+
+#[test]
+fn a_version_that_is_not_listed_has_its_own_dependencies() {
+    let kiln = "versions = ['1', '2']\ndepends = 'clay@{version}'";
+    let world = World::new(&[("kiln", kiln), ("clay", "versions = ['1', '2', '3']")]);
+    world.gives("kiln@git.main=1", "^clay@1");
+    world.gives("kiln@=3", "^clay@3");
+}
+
+#[test]
+fn the_types_of_a_requested_edge_hold() {
+    let kiln = "versions = ['1']\ndepends = { spec = 'spade', type = 'build' }";
+    let world = World::new(&[("kiln", kiln), ("spade", "versions = ['1']")]);
+    world.gives("kiln ^[deptypes=build] spade", "%spade");
+    assert_contains(&world.refusal("kiln ^[deptypes=link] spade"), &["does not use spade in that way"]);
 }

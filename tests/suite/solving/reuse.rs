@@ -66,3 +66,14 @@ fn an_install_without_a_dependents_patch_is_not_reused_for_it() {
     world.install("clay");
     assert_eq!(world.root("vase").dependency("clay").unwrap().patches.len(), 1);
 }
+
+#[test]
+fn what_is_asked_of_a_virtual_package_binds_an_installed_provider() {
+    let mut world = World::new(&[
+        ("kiln", "versions = ['1']\ndepends = 'fuel'"),
+        ("coal", "versions = ['1']\nvariants = { name = 'hot', default = false }\nprovides = 'fuel'"),
+    ]);
+    world.install("kiln");
+    world.gives("kiln ^fuel+hot", "^coal+hot");
+    world.gives("kiln %fuel cflags=-g", "^coal cflags=-g");
+}

@@ -42,3 +42,9 @@ fn a_direct_dependency_keeps_its_own_compiler_in_print() {
     let text = "a %b@1 %c ^b %gcc ^d";
     assert_eq!(text.parse::<rpm_spack::spec::Spec>().unwrap().to_string(), text);
 }
+
+#[test]
+fn a_long_version_is_refused_for_its_length() {
+    let error = "1".repeat(251).parse::<rpm_spack::version::Version>().err().unwrap();
+    assert!(error.to_string().contains("over the limit of 250"), "{error}");
+}

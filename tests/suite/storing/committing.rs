@@ -1,7 +1,7 @@
 //! Claims, commits, projections and reindexing.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::sync::Arc;
 
 use rpm_spack::spec::{DepTypes, graph_from_json, graph_to_json};
@@ -165,4 +165,29 @@ fn a_newer_format_is_left_alone() {
     for command in ["find", "reindex"] {
         assert_contains(&site.fails(&[command]), &["format 99", "newer rpm-spack"]);
     }
+}
+
+#[test]
+fn a_prefix_that_was_made_read_only_can_be_overwritten_and_uninstalled() {
+    let Pottery { site: _site, store, wheel, .. } = Pottery::new();
+    let prefix = store.prefix(&wheel).unwrap();
+    let protect = || fs::set_permissions(&prefix, PermissionsExt::from_mode(0o555)).unwrap();
+    protect();
+    let claim = store.claim(&wheel, true).unwrap().unwrap();
+    // Root could move it in any case.
+    assert_eq!(claim.replaced().unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o755);
+    drop(claim);
+    protect();
+    store.uninstall(&[wheel], false).unwrap();
+    assert!(!prefix.exists());
+}
+
+#[test]
+fn reindex_keeps_prefixes_behind_a_link() {
+    let Pottery { site, .. } = Pottery::new();
+    let (directory, elsewhere) = (site.path("home/store/linux-zen3"), site.path("elsewhere"));
+    fs::rename(&directory, &elsewhere).unwrap();
+    symlink(&elsewhere, &directory).unwrap();
+    site.ok(&["reindex"]);
+    assert_eq!(names(&site, &[]), "clay gcc kiln water wheel");
 }
