@@ -24,6 +24,7 @@ pub use cache::{Cache, local_directory};
 pub use image::Images;
 pub use index::Index;
 pub use offers::{Caches, Offer};
+pub use origin::Origin;
 pub use prune::Pruned;
 pub use push::Pusher;
 pub use unpack::Unpacker;

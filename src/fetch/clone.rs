@@ -34,6 +34,7 @@ impl Fetcher {
             files::remove_tree(directory)?;
             files::create_dirs(directory)?;
             call(&["clone", "-q"].into_iter().chain(branch.as_deref()).chain(["--", &url, "."]).collect::<Vec<_>>())?;
+            self.prefer_tag(git, directory)?;
             if let Some(commit) = &git.commit {
                 call(&["checkout", "-q", "--detach", &format!("{}^{{commit}}", commit.trim_start_matches('-')), "--"])?;
             }

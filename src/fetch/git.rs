@@ -165,9 +165,23 @@ impl Fetcher {
                 Err(Fault::Lasting(error)) if error.message().contains("shallow") => clone(&[])?,
                 outcome => outcome?,
             }
+            self.prefer_tag(git, directory)?;
         }
         if git.submodules {
             call(&submodule_update(git))?;
+        }
+        Ok(())
+    }
+
+    /// Moves a new clone to the source's tag, since `clone --branch` takes a branch of that name if there is one.
+    pub(super) fn prefer_tag(&self, git: &GitSource, directory: &Path) -> Result<(), Fault> {
+        let is_on_branch = || std::fs::read(directory.join(".git/HEAD")).is_ok_and(|head| head.starts_with(b"ref:"));
+        let Some(tag) = git.tag.as_ref().filter(|_| git.commit.is_none() && is_on_branch()) else { return Ok(()) };
+        let call = |arguments: &[&str]| run(self.git_command(git, directory).0.args(arguments), None);
+        let (url, name) = (self.git_command(git, directory).1, format!("refs/tags/{tag}"));
+        if !call(&["ls-remote", "--", &url, &name])?.is_empty() {
+            call(&["fetch", "-q", "--", &url, &format!("+{name}:{name}")])?;
+            call(&["checkout", "-q", "--detach", &name, "--"])?;
         }
         Ok(())
     }

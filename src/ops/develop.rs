@@ -156,7 +156,12 @@ fn clone(context: &Context, node: &Node, path: &Path) -> Result<()> {
         return Err(error!("the recipe for {} has no source to clone", node.name).hint(hint));
     }
     let wanted = Wanted { package: node.name.to_string(), stem: format!("{}-{}", node.name, node.version), source };
-    context.fetcher().check_out_to(&wanted, path)?;
+    // A link says where the source belongs, so it is not replaced unless --force spares the files behind it.
+    if path.is_symlink() && !path.exists() {
+        return Err(error!("{} is a link that leads nowhere", path.display()).hint("make its directory, or remove it"));
+    }
+    let place = if path.is_symlink() && files::entries(path)?.is_empty() { path.canonicalize()? } else { path.into() };
+    context.fetcher().check_out_to(&wanted, &place)?;
     context.reporter.note(format!("put the source of {} in {}", wanted.stem, path.display()));
     Ok(())
 }

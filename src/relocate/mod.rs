@@ -129,6 +129,7 @@ impl Relocation {
                 Some(spare) => patch.write(mention.offset, [&vec![b'/'; spare], to].concat()),
                 // What is never loaded, such as debugging information, cannot misdirect the program.
                 None if image.as_ref().is_some_and(|image| !image.is_loaded(mention.offset)) => {}
+                None if self.tolerates(from) => {}
                 None => _ = stuck.get_or_insert_with(|| string_at(file, mention.offset)),
             }
         }

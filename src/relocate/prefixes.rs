@@ -22,6 +22,8 @@ pub struct Relocation {
     /// Old and new, the longest old one first.
     pairs: Vec<(Vec<u8>, Vec<u8>)>,
     finder: AhoCorasick,
+    /// The old paths that a binary may keep if it has no room for the new ones.
+    harmless: Vec<PathBuf>,
 }
 
 pub(super) struct Mention {
@@ -47,7 +49,16 @@ impl Relocation {
         let mut pairs: Vec<_> = pairs.try_collect()?;
         pairs.sort_by_key(|(old, _)| Reverse(old.len()));
         let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(pairs.iter().map(|it| &it.0))?;
-        Ok(Self { pairs, finder })
+        Ok(Self { pairs, finder, harmless: Vec::new() })
+    }
+
+    /// A binary with no room to replace one of these old paths keeps it, and does not count as stuck.
+    pub fn tolerating(self, harmless: Vec<PathBuf>) -> Self {
+        Self { harmless, ..self }
+    }
+
+    pub(super) fn tolerates(&self, old: &[u8]) -> bool {
+        self.harmless.iter().any(|path| path.as_os_str().as_encoded_bytes() == old)
     }
 
     /// Where `path` is now, if it has moved.

@@ -50,7 +50,13 @@ pub fn update<'a>(checkout: &Path, copy: &Path, paths: impl Iterator<Item = &'a 
 }
 
 fn leaves_tree(link: &Path, target: &Path) -> bool {
-    target.components().take_while(|part| *part == Component::ParentDir).count() >= link.components().count()
+    // A `..` need not come first, as in `./../shared`.
+    let step = |depth: usize, part: Component| match part {
+        Component::ParentDir => depth.checked_sub(1),
+        Component::Normal(_) => Some(depth + 1),
+        _ => Some(depth),
+    };
+    target.components().try_fold(link.components().count() - 1, step).is_none()
 }
 
 /// Gives each file of a reinstalled `prefix` the date that it had in the `old` one if it is the same, and else the

@@ -81,6 +81,12 @@ pub fn add(context: &Context, addition: &Addition) -> Result<Vec<Repository>> {
         return Err(error!("that repository is already there as `{}`", known.name).at(known.place.clone()).hint(hint));
     }
     addition.scope.iter().try_for_each(|scope| context.config.scopes.named(scope).map(drop))?;
+    // A clone that is the user's own is taken as it stands, whatever revision was asked for.
+    let is_pinned_destination = addition.destination.is_some() && addition.pin != Pin::default();
+    if is_pinned_destination && managed::roots_if_present(&entry, &context.dirs).is_some() {
+        let warning = error!("the destination has files already, and stays at the revision that it has");
+        context.reporter.warn(warning.hint("to move it, run: rpm-spack repo update NAME"));
+    }
     let fresh = directory.filter(|directory| !directory.exists());
     let roots = match clone {
         Some(clone) if clone.is_ours => fetch_anew(context, &clone),

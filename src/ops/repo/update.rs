@@ -1,12 +1,13 @@
 //! `repo update`
 
 use std::collections::BTreeMap;
+use std::fs;
 
 use itertools::{EitherOrBoth, Itertools};
 
 use super::{Pin, find, neighbours, open, scopes_with};
 use crate::config::{RepoEntry, RepoLocation};
-use crate::diagnostic::{Context as _, Result};
+use crate::diagnostic::{Context as _, Error, Result};
 use crate::error;
 use crate::ops::Context;
 use crate::repo::Repository;
@@ -67,7 +68,10 @@ fn move_clone(context: &Context, entry: &RepoEntry, update: &Update) -> Result<V
     let clone = Checkout::of(&location, &context.dirs).expect("the entry has a git URL");
     let neighbours = neighbours(context, Some(&entry.name));
     let _lock = clone.lock(reporter)?;
-    let commit = clone.fetch(update.remote.as_deref(), reporter)?;
+    // Nothing would ever use or remove the new clone of a revision that was not adopted.
+    let fresh = Some(&clone.directory).filter(|directory| clone.is_ours && !directory.exists());
+    let discard = |_: &Error| drop(fresh.map(fs::remove_dir_all));
+    let commit = clone.fetch(update.remote.as_deref(), reporter).inspect_err(discard)?;
     let old_commit = clone.head();
     // What cannot be read now is not compared, since the update may be the cure.
     let roots = if is_repinned { managed::roots_if_present(entry, &context.dirs) } else { Some(clone.roots()) };
@@ -85,6 +89,7 @@ fn move_clone(context: &Context, entry: &RepoEntry, update: &Update) -> Result<V
     };
     let after = adopt().or_else(|error| {
         old_commit.iter().filter(|_| has_moved).try_for_each(|old| clone.switch_to(old))?;
+        discard(&error);
         Err(error)
     })?;
     let state = format!("{} ({})", clone.revision, &commit[..10]);

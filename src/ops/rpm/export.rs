@@ -12,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
 use super::requirements;
+use crate::buildcache::Origin;
 use crate::config::modules::System;
 use crate::diagnostic::{Context as _, Result};
 use crate::error;
@@ -62,7 +63,7 @@ pub fn export(context: &Context, roots: &[Arc<Node>], export: &Export) -> Result
     for node in &nodes {
         let here = store.prefix(node)?;
         let place = here.strip_prefix(&context.config.general.store_root).ok().or(here.file_name().map(Path::new));
-        prefixes.insert(&node.hash, (here.clone(), export.root.join(place.unwrap_or(&here))));
+        prefixes.insert(&node.hash, (here.clone(), export.root.join(unpadded(place.unwrap_or(&here)))));
     }
     let list = |prefix: &Path| WalkDir::new(prefix).into_iter().flatten().map(|it| it.file_name().into()).collect();
     let names = prefixes.par_iter().map(|(&hash, (here, _))| (hash, list(here))).collect();
@@ -85,6 +86,12 @@ pub fn export(context: &Context, roots: &[Arc<Node>], export: &Export) -> Result
         context.reporter.note(format!("the other machines need their own {names}, which are externals here"));
     }
     Ok(written)
+}
+
+/// Padding is room for the new root, and so no part of the path below it. Its last directory is cut short.
+fn unpadded(place: &Path) -> PathBuf {
+    let is_padding = |name: &str| "__spack_path_placeholder__".starts_with(name.trim_end_matches('_'));
+    place.iter().skip_while(|name| name.to_str().is_some_and(is_padding)).collect()
 }
 
 /// For the trees that the configuration enables, or else the default Tcl one.
@@ -161,7 +168,15 @@ impl Packer<'_> {
             add_shared(&staged(path), text.as_bytes(), 0o644)?;
         }
         let moves = graph.iter().filter_map(|it| self.prefixes.get(&it.hash).cloned());
-        let relocation = Relocation::new(moves.chain([(launcher.clone(), self.export.root.join(LAUNCHER))]))?;
+        let mut moves = moves.chain([(launcher.clone(), self.export.root.join(LAUNCHER))]).collect_vec();
+        // The nodes lack the compiler wrappers, which a package may have noted as its compilers.
+        let mut compilers = Origin::of(node, self.context.store()?)?.compilers;
+        compilers.retain(|_, real| real.is_absolute());
+        let elsewhere = Relocation::new(moves.iter().cloned())?;
+        for (wrapper, real) in &compilers {
+            moves.push((wrapper.clone(), elsewhere.path(real).unwrap_or_else(|| real.clone())));
+        }
+        let relocation = Relocation::new(moves)?.tolerating(compilers.into_keys().collect());
         let changed = relocation.tree(stage.path())?;
         if let Some((file, text)) = changed.iter().find_map(|(file, outcome)| Some((file, outcome.stuck.as_ref()?))) {
             return Err(error!(
@@ -169,7 +184,8 @@ impl Packer<'_> {
                 file.strip_prefix(staged(there))?.display()
             )
             .detail(text)
-            .hint(format!("give --root a directory whose name is no longer than {}", settings.store_root.display())));
+            .hint(format!("give --root a directory whose name is no longer than {}", settings.store_root.display()))
+            .hint("or install it again with config:install_tree:padded_length set, to leave room"));
         }
         if launcher.exists() {
             add_shared(&staged(&self.export.root.join(LAUNCHER)), &fs::read(&launcher)?, 0o755)?;

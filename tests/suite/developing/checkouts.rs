@@ -64,3 +64,23 @@ fn dev_build_stops_where_it_is_told_and_goes_on_from_there() {
     assert_eq!(output_of(&mut Command::new(Path::new(prefix[4..].trim()).join("bin/kiln"))), "42");
     assert_contains(&site.ok(&command(&["--drop-in", "ls"])), &["kiln.d"]);
 }
+
+#[test]
+fn a_source_goes_where_a_link_leads() {
+    let site = pottery();
+    std::os::unix::fs::symlink(site.path("scratch"), site.path("env/clay")).unwrap();
+    assert_contains(&site.fails(&inside("develop clay")), &["leads nowhere"]);
+    fs::create_dir(site.path("scratch")).unwrap();
+    site.ok(&inside("develop clay"));
+    assert!(site.path("env/clay").is_symlink() && site.path("scratch/clay.c").exists());
+}
+
+#[test]
+fn a_link_out_of_the_checkout_works_in_the_copy_however_it_is_spelled() {
+    let site = Site::new();
+    site.recipe("wheel", "versions = '1.0'\nscript = 'cp spoke $PREFIX'");
+    site.write("shared", "");
+    site.write("work/sub/file", "");
+    std::os::unix::fs::symlink("sub/../../shared", site.path("work/spoke")).unwrap();
+    site.ok(&["dev-build", "-d", "work", "wheel@1.0"]);
+}

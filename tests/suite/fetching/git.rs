@@ -65,6 +65,20 @@ fn commits_and_tags_stay_and_branches_move() {
 }
 
 #[test]
+fn a_tag_is_not_taken_for_a_branch_of_its_name() {
+    let site = Site::new();
+    commit(&site, "kiln.git", "tagged");
+    git(&site.path("kiln.git"), &["tag", "1.0"]);
+    commit(&site, "kiln.git", "later");
+    git(&site.path("kiln.git"), &["branch", "1.0"]);
+    let tagged = source(&site, |it| it.tag = Some("1.0".into()));
+    assert_eq!(read(&site, &tagged, "state"), "tagged");
+    assert_eq!(read(&site, &source(&site, |it| it.branch = Some("1.0".into())), "state"), "later");
+    fetcher(&site, &[]).check_out_to(&tagged, &site.path("work")).unwrap();
+    assert_eq!(fs::read_to_string(site.path("work/state")).unwrap(), "tagged");
+}
+
+#[test]
 fn submodules_come_when_asked_for() {
     let site = Site::new();
     commit(&site, "glaze", "blue");

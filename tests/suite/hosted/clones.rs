@@ -155,3 +155,20 @@ fn a_failed_clone_spares_a_destination_named_by_way_of_a_missing_directory() {
     site.fails(&["repo", "add", &url, "missing/../work"]);
     assert!(notes.exists());
 }
+
+#[test]
+fn a_revision_that_is_not_adopted_leaves_no_clone() {
+    let (site, url) = upstream();
+    site.ok(&["repo", "add", &url]);
+    edit(&site, "up/repos/main/repo.yaml", "v2.2", "v9.0");
+    commit(&site, "v2");
+    site.fails(&["repo", "update", "--commit", "deadbeef"]);
+    site.fails(&["repo", "update", "--tag", "v2"]);
+    assert_eq!(fs::read_dir(site.path("home/repos")).unwrap().flatten().filter(|it| it.path().is_dir()).count(), 1);
+}
+
+#[test]
+fn a_destination_that_is_there_is_not_passed_off_as_the_revision() {
+    let (site, url) = upstream();
+    assert_contains(&site.run(&["repo", "add", &url, "up", "--tag", "v1"]).stderr, &["stays at the revision"]);
+}

@@ -82,3 +82,16 @@ fn a_compiled_in_path_with_no_room_stops_the_build_and_writes_nothing() {
     assert_eq!(fs::read_dir(vendor.site.path("rpms")).unwrap().count(), 0);
     vendor.site.ok(&["rpm", "build", "-u", "--root", "/opt/x", "app"]);
 }
+
+#[test]
+fn neither_padding_nor_compiler_wrappers_reach_the_nodes() {
+    let vendor = Vendor::new();
+    let script = r#"echo "int puts(const char *); int main() { puts(\"$PREFIX\"); }" | $CC -xc - -o $PREFIX/main
+        echo $CC >$PREFIX/compiler"#;
+    vendor.site.recipe("app", &format!("versions = '1'\nlanguages = 'c'\nscript = '''{script}'''"));
+    let (padding, root) = ("config:install_tree:padded_length:256", format!("/opt/{}", "x".repeat(150)));
+    let written = vendor.site.ok(&["-c", padding, "rpm", "build", "-u", "--root", &root, "app"]);
+    unpack(written.trim().as_ref(), &vendor.site.path("unpacked")).unwrap();
+    let compiler = vendor.sh(&format!("cat unpacked{root}/*/app-*/compiler"));
+    assert!(compiler.starts_with('/') && !compiler.contains(".wrappers"), "{compiler}");
+}
