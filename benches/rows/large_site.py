@@ -48,6 +48,17 @@ IN_SPACK = {
     "verify": "verify manifest -a",
     **dict.fromkeys(["-e ENV update --dry-run p5", "-e ENV sbom", "doctor"], ""),
 }
+#: Our prefixes lack the lists of files that Spack verifies.
+MANIFESTS = """
+import glob, json, sys, spack.verify
+from concurrent.futures import ThreadPoolExecutor
+def write(prefix):
+    paths = [prefix, *glob.glob(prefix + "/*"), *glob.glob(prefix + "/*/*"), prefix + "/.spack"]
+    entries = {path: spack.verify.create_manifest_entry(path) for path in paths + glob.glob(prefix + "/.spack/*")}
+    with open(prefix + "/.spack/install_manifest.json", "w") as file:
+        file.write(json.dumps(entries))
+list(ThreadPoolExecutor(4).map(write, glob.glob(sys.argv[1] + "/linux-*/*")))
+"""
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -79,11 +90,11 @@ def measure(bench: Bench) -> Iterator[Row]:
     spack.lock(lock["roots"], nodes)
     scope = [*reference_scope(), f"-cconfig:install_tree:root:{store}"]
     for command, ours in times.items():
-        # Our prefixes have no manifests of Spack's, and NEW is not installed if Spack was stopped on the way.
-        arguments, may_refuse = (
-            words(IN_SPACK.get(command, command), spack.home),
-            command in ("verify", "uninstall -y NEW"),
-        )
+        if command == "verify":
+            spack.once("python", str(bench.write("manifests.py", MANIFESTS)), str(store))
+        arguments = words(IN_SPACK.get(command, command), spack.home)
+        # NEW is not installed if Spack was stopped on the way.
+        may_refuse = command == "uninstall -y NEW"
         peer = spack.beside(ours, *scope, *arguments, may_refuse=may_refuse) if arguments else None
         yield Row(f"`{command}`, {ROOTS * COPIES:,} installs", ours, 30 if command == "find LAST" else None, peer)
 

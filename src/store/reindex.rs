@@ -1,6 +1,6 @@
 //! Rebuilding the database from the receipts in the prefixes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -67,17 +67,18 @@ impl Store {
 
     /// Projections put prefixes at any depth, so this descends until it meets one.
     pub(super) fn find_receipts(&self, directory: &Path, receipts: &mut Vec<Receipt>) -> Result<()> {
-        for path in files::entries(directory)? {
-            if path.is_symlink() || !path.is_dir() || path.ends_with(STATE_DIR) {
-                continue;
-            }
-            if !path.join(METADATA_DIR).exists() {
+        let read = |path: PathBuf| {
+            let is_directory = path.symlink_metadata().is_ok_and(|it| it.is_dir()) && !path.ends_with(STATE_DIR);
+            is_directory.then(|| (path.join(METADATA_DIR).exists().then(|| Receipt::found_in(&path)), path))
+        };
+        for (found, path) in files::entries(directory)?.into_par_iter().filter_map(read).collect::<Vec<_>>() {
+            let Some(found) = found else {
                 if let Err(error) = self.find_receipts(&path, receipts) {
                     self.reporter.warn(error);
                 }
                 continue;
-            }
-            match Receipt::found_in(&path) {
+            };
+            match found {
                 Ok(Some(receipt)) if self.layout.root.join(&receipt.place) == path => receipts.push(receipt),
                 Ok(Some(receipt)) => {
                     self.reporter.warn(error!("left out {}: it was installed as {}", path.display(), receipt.place));
