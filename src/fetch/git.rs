@@ -210,14 +210,17 @@ impl Fetcher {
             && parsed.authority().contains('@')
         {
             let public = format!("{}://{}", parsed.scheme(), &parsed[Position::BeforeHost..Position::AfterPort]);
-            if let Some(password) = parsed.password() {
-                command.env("RPM_SPACK_GIT_USER", &*percent_decode_str(parsed.username()).decode_utf8_lossy());
-                command.env("RPM_SPACK_GIT_PASSWORD", &*percent_decode_str(password).decode_utf8_lossy());
-                // The empty one turns off the user's own helpers, which would answer first and keep the password.
-                settings.extend(["", HELPER].map(|helper| format!("credential.{public}.helper={helper}")));
+            let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+            command.env("RPM_SPACK_GIT_USER", decoded(parsed.username()));
+            command.env("RPM_SPACK_GIT_PASSWORD", decoded(parsed.password().unwrap_or_default()));
+            if parsed.password().is_some() {
+                // This turns off the user's own helpers, which would answer first and keep the password.
+                settings.push(format!("credential.{public}.helper="));
             } else {
-                settings.push(format!("url.{}/.insteadOf={public}/", &parsed[..Position::AfterPort]));
+                // A name alone is a token, or one whose password the user's own helpers know.
+                command.arg(format!("--config-env=credential.{public}.username=RPM_SPACK_GIT_USER"));
             }
+            settings.push(format!("credential.{public}.helper={HELPER}"));
             url = format!("{public}{}", &parsed[Position::BeforePath..]);
         }
         command.args(settings.iter().flat_map(|setting| ["-c", setting]));

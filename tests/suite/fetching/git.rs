@@ -12,6 +12,8 @@ use super::{fetcher, kiln};
 use crate::support::server::{Quirk, Server};
 use crate::support::{Site, assert_contains};
 
+const REFS: &str = "/kiln.git/info/refs?service=git-upload-pack";
+
 fn git(directory: &Path, arguments: &[&str]) -> String {
     let settings = ["user.name=Ann", "user.email=ann@example.org", "protocol.file.allow=always"];
     let mut command = Command::new("git");
@@ -126,7 +128,6 @@ fn what_looks_like_an_option_stays_text() {
 
 #[test]
 fn credentials_are_sent_but_never_asked_for_shown_or_kept() {
-    const REFS: &str = "/kiln.git/info/refs?service=git-upload-pack";
     let (site, server) = (Site::new(), Server::start());
     commit(&site, "kiln.git", "one");
     let inside = site.path("kiln.git/.git");
@@ -151,14 +152,33 @@ fn credentials_are_sent_but_never_asked_for_shown_or_kept() {
 }
 
 #[test]
-fn a_password_is_not_among_gits_arguments() {
-    let site = Site::new();
-    let url = super::dead_url("/kiln.git").replace("://", "://ann:hush@");
+fn a_password_or_token_is_not_among_gits_arguments() {
+    for login in ["://ann:hush@", "://hush@"] {
+        let site = Site::new();
+        recipe_at(&site, &super::dead_url("/kiln.git").replace("://", login));
+        let spy = site.write("bin/git", format!("#!/bin/sh\necho \"$@\" >>{:?}\nexit 1\n", site.path("arguments")));
+        fs::set_permissions(spy, fs::Permissions::from_mode(0o755)).unwrap();
+        let path = format!("{}:{}", site.path("bin").display(), std::env::var("PATH").unwrap());
+        site.command(&["fetch", "kiln"]).env("PATH", path).output().unwrap();
+        let arguments = fs::read_to_string(site.path("arguments")).unwrap();
+        assert!(arguments.contains("kiln.git") && !arguments.contains("hush"), "{arguments}");
+    }
+}
+
+#[test]
+fn a_name_alone_is_a_token_unless_the_users_helper_has_its_password() {
+    let helper = "[credential]\nhelper = \"!f() { grep -qx username=ann && echo password=hush; }; f\"\n";
+    // `ann:` and `ann:hush`
+    for (settings, sent) in [("", "Basic YW5uOg=="), (helper, "Basic YW5uOmh1c2g=")] {
+        let (site, server) = (Site::new(), Server::start());
+        server.misbehave(REFS, [Quirk::Status(401)]);
+        recipe_at(&site, &server.url("/kiln.git").replace("://", "://ann@"));
+        site.command(&["fetch", "kiln"]).env("GIT_CONFIG_GLOBAL", site.write("gitconfig", settings)).output().unwrap();
+        let login = server.requests().iter().find_map(|request| request.headers.get("authorization").cloned());
+        assert_eq!(login.as_deref(), Some(sent));
+    }
+}
+
+fn recipe_at(site: &Site, url: &str) {
     site.recipe("kiln", &format!("git = {url:?}\nversions = [{{ version = '1.0', tag = 'v1' }}]\nscript = 'true'\n"));
-    let spy = site.write("bin/git", format!("#!/bin/sh\necho \"$@\" >>{:?}\nexit 1\n", site.path("arguments")));
-    fs::set_permissions(spy, fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", site.path("bin").display(), std::env::var("PATH").unwrap());
-    site.command(&["fetch", "kiln"]).env("PATH", path).output().unwrap();
-    let arguments = fs::read_to_string(site.path("arguments")).unwrap();
-    assert!(arguments.contains("kiln.git") && !arguments.contains("hush"), "{arguments}");
 }
