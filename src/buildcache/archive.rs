@@ -4,21 +4,21 @@
 
 use std::collections::hash_map::Entry;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use rustc_hash::FxHashMap;
 use tar::{EntryType, Header};
 use walkdir::WalkDir;
 
-use super::hashing::Hashing;
 use super::layout::Blob;
 use crate::diagnostic::{Context, Result};
 use crate::error;
 use crate::store::Store;
+use crate::sys::compressed::decompressed;
+use crate::sys::hashing::Hashing;
 
 const BUFFER: usize = 1 << 17;
 /// Each takes some 30 MB. Their number does not change the result.
@@ -32,7 +32,7 @@ pub enum Compression {
 }
 
 pub fn pack(prefix: &Path, compression: Compression, file: &File) -> Result<Blob> {
-    let mut file = Hashing::new(file);
+    let mut file = Hashing::sha256(file);
     let content_sha256 = match compression {
         Compression::Zstd => {
             let mut encoder = zstd::Encoder::new(&mut file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
@@ -41,13 +41,13 @@ pub fn pack(prefix: &Path, compression: Compression, file: &File) -> Result<Blob
             encoder.finish().map(|_| None)?
         }
         Compression::Gzip => {
-            let mut content = Hashing::new(GzEncoder::new(&mut file, flate2::Compression::new(2)));
+            let mut content = Hashing::sha256(GzEncoder::new(&mut file, flate2::Compression::new(2)));
             write_tar(prefix, &mut content)?;
-            let sha256 = content.blob().sha256;
-            content.into_inner().finish().map(|_| Some(sha256))?
+            let sha256 = content.hex();
+            content.inner.finish().map(|_| Some(sha256))?
         }
     };
-    Ok(Blob { content_sha256, ..file.blob() })
+    Ok(Blob { sha256: file.hex(), size: file.size, content_sha256 })
 }
 
 fn write_tar(prefix: &Path, output: &mut dyn Write) -> Result<()> {
@@ -111,11 +111,7 @@ fn header(kind: EntryType, runs: bool, size: u64) -> Header {
 /// Damage explains whatever else went wrong, so it is reported first.
 pub fn read_checked<T>(checked: impl Read, work: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
     let mut stream = BufReader::with_capacity(BUFFER, checked);
-    let outcome = match stream.fill_buf()? {
-        [0x1f, ..] => work(&mut MultiGzDecoder::new(&mut stream)),
-        [0x28, ..] => work(&mut zstd::Decoder::with_buffer(&mut stream)?),
-        _ => work(&mut stream),
-    };
+    let outcome = work(&mut decompressed(&mut stream, None)?);
     io::copy(&mut stream, &mut io::sink())?;
     outcome
 }

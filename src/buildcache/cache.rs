@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::hashing::Checked;
+use super::checked::Checked;
 use super::layout::{Blob, Folder, Key, SpackKey, stem};
 use super::manifest::Manifest;
 use super::storage::{self, Download, Listed, Storage};

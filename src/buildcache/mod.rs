@@ -5,7 +5,7 @@
 
 mod archive;
 mod cache;
-mod hashing;
+mod checked;
 mod image;
 mod index;
 mod indexing;

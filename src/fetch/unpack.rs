@@ -16,6 +16,7 @@ use super::extract::{Extraction, Member};
 use super::mirror::extension_in;
 use crate::diagnostic::{Context, Result};
 use crate::error;
+use crate::sys::compressed::Compressed;
 use crate::sys::files;
 
 const TAR_BLOCK: usize = 512;
@@ -91,14 +92,11 @@ fn identify(path: &Path) -> Result<Content> {
     let mut stream: Box<dyn Read> = match file.fill_buf()? {
         start if is_tar(start) => return Ok(Content::Tar(Box::new(file))),
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return Ok(Content::Zip(file)),
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
-        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(file)),
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(file)),
-        // The second form is a skippable frame, with which pzstd begins.
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(zstd::Decoder::with_buffer(file)?)
-        }
-        _ => return Ok(Content::Plain),
+        start => match Compressed::starting(start) {
+            // Some projects' archives have a far larger window than any preset.
+            Some(kind) => kind.undo(file, u64::MAX)?,
+            None => return Ok(Content::Plain),
+        },
     };
     let mut start = Vec::new();
     stream.by_ref().take(TAR_BLOCK as u64).read_to_end(&mut start)?;

@@ -7,9 +7,9 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::dependency::{COMPARISONS, Capability};
 use super::evr::Evr;
-use super::format::decompressed;
 use crate::diagnostic::Result;
 use crate::error;
+use crate::sys::compressed::decompressed;
 
 /// Several times the list of a whole distribution.
 const LARGEST: u64 = 1 << 30;
@@ -54,7 +54,7 @@ pub fn primary_in(index: impl BufRead) -> Result<Location> {
 /// `list` may be compressed.
 pub fn packages_in(list: impl BufRead) -> Result<Vec<Listed>> {
     let (mut packages, mut package) = (Vec::new(), Listed::default());
-    walk(BufReader::new(decompressed(list, false)?), |path, part| {
+    walk(BufReader::new(decompressed(list, None)?), |path, part| {
         let ["metadata", "package", inner @ ..] = path else { return Ok(()) };
         match (inner, part) {
             ([], Part::End(_)) => packages.push(std::mem::take(&mut package)),

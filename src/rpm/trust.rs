@@ -6,10 +6,11 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::format::{Hashing, Package, SHA256, hex, tag};
+use super::format::{Package, SHA256, hasher, tag};
 use crate::diagnostic::Result;
 use crate::error;
 use crate::signing::Keyring;
+use crate::sys::hashing::Hashing;
 
 /// False if it has no signature, and an error if none that it has is good.
 ///
@@ -46,7 +47,7 @@ fn has_sound_payload(package: Package) -> Result<bool> {
     let Some((expected, algorithm)) = package.header.string(tag::PAYLOAD_DIGEST).zip(algorithm) else {
         return Ok(false);
     };
-    let mut payload = Hashing::new(package.into_payload(), algorithm)?;
+    let mut payload = Hashing::new(package.into_payload(), hasher(algorithm)?);
     io::copy(&mut payload, &mut io::sink())?;
-    if hex(payload.hasher) == expected { Ok(true) } else { Err(error!("its payload is not the one that was signed")) }
+    if payload.hex() == expected { Ok(true) } else { Err(error!("its payload is not the one that was signed")) }
 }

@@ -9,15 +9,13 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-use data_encoding::HEXLOWER;
-use sha2::digest::DynDigest;
-
 use super::evr::Evr;
 use crate::diagnostic::{Context, Result};
 use crate::error;
+use crate::sys::hashing::{Hasher, hex};
 pub use files::{Entry, Kind};
 pub use header::{Header, Value};
-pub use payload::{CLASSIC, STRIPPED, TRAILER, decompressed};
+pub use payload::{CLASSIC, STRIPPED, TRAILER};
 
 pub const LEAD_MAGIC: [u8; 4] = [0xed, 0xab, 0xee, 0xdb];
 pub const LEAD_SIZE: usize = 96;
@@ -53,7 +51,7 @@ impl<R: Read> Package<R> {
             if let Some(expected) = signatures.string(tag) {
                 let mut hasher = hasher(algorithm)?;
                 hasher.update(header.bytes());
-                if hex(hasher) != expected {
+                if hex(&hasher) != expected {
                     return Err(error!("its header does not match its digest"));
                 }
             }
@@ -91,7 +89,7 @@ fn read_exactly(input: &mut impl Read, size: u64) -> Result<Vec<u8>> {
     if bytes.len() as u64 == size { Ok(bytes) } else { Err(error!("the package is truncated")) }
 }
 
-pub fn hasher(algorithm: u64) -> Result<Box<dyn DynDigest>> {
+pub fn hasher(algorithm: u64) -> Result<Hasher> {
     Ok(match algorithm {
         1 => Box::new(md5::Md5::default()),
         2 => Box::new(sha1::Sha1::default()),
@@ -101,43 +99,4 @@ pub fn hasher(algorithm: u64) -> Result<Box<dyn DynDigest>> {
         11 => Box::new(sha2::Sha224::default()),
         other => return Err(error!("its digests are of kind {other}, which is not supported")),
     })
-}
-
-pub fn hex(hasher: Box<dyn DynDigest>) -> String {
-    HEXLOWER.encode(&hasher.finalize())
-}
-
-/// Passes bytes on, and keeps their digest and their number.
-pub struct Hashing<T> {
-    pub inner: T,
-    pub hasher: Box<dyn DynDigest>,
-    pub count: u64,
-}
-
-impl<T> Hashing<T> {
-    pub fn new(inner: T, algorithm: u64) -> Result<Self> {
-        Ok(Self { inner, hasher: hasher(algorithm)?, count: 0 })
-    }
-
-    fn saw(&mut self, bytes: &[u8]) -> usize {
-        self.hasher.update(bytes);
-        self.count += bytes.len() as u64;
-        bytes.len()
-    }
-}
-
-impl<T: Read> Read for Hashing<T> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        self.inner.read(buffer).map(|length| self.saw(&buffer[..length]))
-    }
-}
-
-impl<T: std::io::Write> std::io::Write for Hashing<T> {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.inner.write(bytes).map(|length| self.saw(&bytes[..length]))
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        self.inner.flush()
-    }
 }

@@ -5,36 +5,16 @@ use std::io::{self, BufRead, BufReader, Read};
 use rustc_hash::FxHashMap;
 
 use super::files::absolute;
-use super::{Entry, Hashing, Kind, Package, hex, read_exactly, tag};
+use super::{Entry, Kind, Package, hasher, read_exactly, tag};
 use crate::diagnostic::{Context, Result};
 use crate::error;
+use crate::sys::compressed::{Compressed, decompressed};
+use crate::sys::hashing::Hashing;
 
 pub const CLASSIC: &[u8] = b"070701";
 /// Has only an index into the header, and so no limit on a file's size.
 pub const STRIPPED: &[u8] = b"07070X";
 pub const TRAILER: &[u8] = b"TRAILER!!!";
-/// What the strongest presets of xz and zstd need.
-const LARGEST_WINDOW_LOG: u32 = 27;
-
-/// Undoes whichever compression `input` starts with.
-pub fn decompressed<'a>(mut input: impl BufRead + 'a, is_lzma: bool) -> Result<Box<dyn Read + 'a>> {
-    let xz = |input| {
-        let stream = liblzma::stream::Stream::new_auto_decoder(2 << LARGEST_WINDOW_LOG, liblzma::stream::CONCATENATED)?;
-        Result::<_>::Ok(Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream)))
-    };
-    let mut start = Vec::new();
-    input.by_ref().take(6).read_to_end(&mut start)?;
-    let input = io::Cursor::new(start.clone()).chain(input);
-    Ok(match start[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-        [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(input)?),
-        [0xfd, b'7', b'z', b'X', b'Z', 0] => xz(input)?,
-        // That format has no magic number.
-        _ if is_lzma => xz(input)?,
-        _ => Box::new(input),
-    })
-}
 
 impl<R: BufRead> Package<R> {
     /// Calls `take` for each regular file of `files`, with all its names if it has hard links. `take` need not read
@@ -46,12 +26,12 @@ impl<R: BufRead> Package<R> {
     ) -> Result<()> {
         let algorithm = self.digest_algorithm();
         let is_lzma = self.header.string(tag::PAYLOAD_COMPRESSOR).is_some_and(|name| name == "lzma");
-        let mut archive = Archive::new(decompressed(self.payload, is_lzma)?, files);
+        let mut archive = Archive::new(decompressed(self.payload, is_lzma.then_some(Compressed::Xz))?, files);
         let mut waiting: FxHashMap<(u64, u64), Vec<usize>> = FxHashMap::default();
         let mut missing = files.iter().map(|it| matches!(it.kind, Kind::File(_))).collect::<Vec<_>>();
         while let Some((index, size)) = archive.next().context(|| "its payload cannot be read")? {
             let file = &files[index];
-            let mut content = Hashing::new(archive.input.by_ref().take(size), algorithm)?;
+            let mut content = Hashing::new(archive.input.by_ref().take(size), hasher(algorithm)?);
             let Kind::File(digest) = &file.kind else {
                 io::copy(&mut content, &mut io::sink())?;
                 archive.skip_padding(size)?;
@@ -70,10 +50,10 @@ impl<R: BufRead> Package<R> {
             take(&names, &mut content)
                 .and_then(|()| Ok(io::copy(&mut content, &mut io::sink())?))
                 .context(|| file.path.display())?;
-            if content.count != size {
+            if content.size != size {
                 return Err(error!("the package is truncated"));
             }
-            if hex(content.hasher) != *digest {
+            if content.hex() != *digest {
                 return Err(differs());
             }
             names.into_iter().for_each(|name| missing[name] = false);

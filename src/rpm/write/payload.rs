@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Context, Result};
 use crate::error;
-use crate::rpm::format::{CLASSIC, Entry, Hashing, Kind, SHA256, STRIPPED, TRAILER, hex};
+use crate::rpm::format::{CLASSIC, Entry, Kind, STRIPPED, TRAILER};
+use crate::sys::hashing::Hashing;
 
 pub struct Payload {
     /// Sorted as rpm expects.
@@ -36,7 +37,7 @@ impl Payload {
             paths.iter().map(|(path, source)| describe(path, source, &mut inodes).context(|| source.display()));
         let mut files: Vec<_> = described.try_collect()?;
         let is_stripped = files.iter().any(|file| file.size >= u32::MAX.into());
-        let compressor = zstd::Encoder::new(Hashing::new(output, SHA256)?, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+        let compressor = zstd::Encoder::new(Hashing::sha256(output), zstd::DEFAULT_COMPRESSION_LEVEL)?;
         let mut archive = Archive { output: BufWriter::with_capacity(1 << 17, compressor), size: 0 };
 
         // Hard links come last and together, and the last of each set has the content.
@@ -64,7 +65,7 @@ impl Payload {
         }
         archive.classic([0, 0, 0, 0, 1, 0, 0], TRAILER)?;
         let compressed = archive.output.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?;
-        Ok(Self { files, is_stripped, digest: hex(compressed.hasher), size: archive.size })
+        Ok(Self { files, is_stripped, digest: compressed.hex(), size: archive.size })
     }
 }
 
@@ -106,11 +107,11 @@ impl<W: Write> Archive<W> {
 
     /// Gives the file's digest.
     fn copy(&mut self, source: &Path, size: u64) -> Result<String> {
-        let mut content = Hashing::new(File::open(source)?.take(size), SHA256)?;
+        let mut content = Hashing::sha256(File::open(source)?.take(size));
         if io::copy(&mut content, &mut self.output)? != size {
             return Err(error!("it changed while it was being packed"));
         }
         self.size += size;
-        self.add(b"").map(|()| hex(content.hasher))
+        self.add(b"").map(|()| content.hex())
     }
 }

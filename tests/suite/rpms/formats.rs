@@ -7,8 +7,9 @@ use std::process::Command;
 use rpm_spack::diagnostic::Result;
 use rpm_spack::recipe::rpm::Root;
 use rpm_spack::rpm::dependency::{Capability, Requirement};
-use rpm_spack::rpm::format::{Header, Package, decompressed};
+use rpm_spack::rpm::format::{Header, Package};
 use rpm_spack::rpm::{Roots, Tree, repodata};
+use rpm_spack::sys::compressed::decompressed;
 
 use super::Item::{Link, Text};
 use super::Vendor;
@@ -51,7 +52,7 @@ fn damaged_packages_and_metadata_never_panic_or_give_other_content() {
     let package = Package::open(&path).unwrap();
     let no_signatures = Header::build(62, Vec::new()).unwrap();
     let mut plain = [&fs::read(&path).unwrap()[..96], no_signatures.bytes(), package.header.bytes()].concat();
-    decompressed(package.into_payload(), false).unwrap().read_to_end(&mut plain).unwrap();
+    decompressed(package.into_payload(), None).unwrap().read_to_end(&mut plain).unwrap();
     let list = vendor.sh("zcat served/repodata/*primary.xml.gz");
 
     let (mut random, mut read_whole) = (fastrand::Rng::with_seed(6), 0);

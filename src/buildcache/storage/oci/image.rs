@@ -12,7 +12,7 @@ use super::super::web::{Upload, login};
 use super::super::{Download, Storage, TRIES, read_text};
 use super::{Client, Registry, api_of};
 use crate::build::changes::{Changes, Variables};
-use crate::buildcache::hashing::Checked;
+use crate::buildcache::checked::Checked;
 use crate::buildcache::layout::{Blob, Key};
 use crate::config::Mirror;
 use crate::diagnostic::{Context, Result};
