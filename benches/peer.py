@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tarfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def add_catalogue(bench: Bench) -> None:
 def twins(bench: Bench) -> Path:
     """A repository in which Spack finds as package.py what we are given in TOML."""
     # Spack keeps an index for each namespace, and benchmarks share its cache.
-    namespace = f"twins_{bench.scratch.name.rpartition('-')[2]}"
+    namespace = f"twins{zlib.crc32(bytes(bench.scratch))}"
     return bench.write(f"spack_repo/{namespace}/repo.yaml", f"repo: {{namespace: {namespace}, api: v2.2}}").parent
 
 

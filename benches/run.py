@@ -1,7 +1,7 @@
 """Times whole rpm-spack processes and prints a table of medians.
 
 Each file in rows/ is one benchmark, and has a function `measure(bench)` that yields its rows.
-The exit status is 1 if a row misses its limit.
+The exit status is 1 if a row misses its limit, or if a benchmark fails; the others still run.
 """
 
 from __future__ import annotations
@@ -48,15 +48,22 @@ def main() -> int:
     jobs = len(os.sched_getaffinity(0))
     print(f"{jobs} cores, load average {os.getloadavg()[0]:.1f}", file=sys.stderr)
     rows: list[tuple[str, Row]] = []
+    failed: list[str] = []
     with tempfile.TemporaryDirectory(prefix="rpm-spack-bench-") as shared:
         for name in arguments.names or known:
             print(f"measuring {name}", file=sys.stderr)
             with tempfile.TemporaryDirectory(prefix="rpm-spack-bench-") as scratch:
                 bench = Bench(arguments.binary.resolve(), Path(scratch).resolve(), jobs, Path(shared))
-                for row in importlib.import_module(f"rows.{name}").measure(bench):
-                    print(table([(name, row)]).splitlines()[-1], file=sys.stderr)
-                    rows.append((name, row))
-    print(table(rows))
+                try:
+                    for row in importlib.import_module(f"rows.{name}").measure(bench):
+                        print(table([(name, row)]).splitlines()[-1], file=sys.stderr)
+                        rows.append((name, row))
+                except SystemExit as failure:
+                    print(f"{name} failed: {failure}", file=sys.stderr)
+                    failed.append(name)
+    print(table(sorted(rows, key=lambda named: named[0])))
+    if failed:
+        raise SystemExit(f"these benchmarks failed: {', '.join(failed)}")
     return int(any(row.missed for _, row in rows))
 
 

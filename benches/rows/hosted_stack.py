@@ -49,6 +49,9 @@ def measure(bench: Bench) -> Iterator[Row]:
         ours = median(bench.once(*words) for _ in range(rounds))
         return Row(f"`{command}`, 50 installs", ours, peer=theirs)
 
+    # Spack writes a build's log after its manifest, and its `verify` would stop there.
+    for log in rivals.spack.home.glob("store/*/*/.spack/spack-build-out.txt.gz"):
+        log.unlink()
     for tool in ("home", "spack"):
         bench.write(
             f"{tool}/config/modules.yaml", f"modules: {{default: {{roots: {{tcl: {bench.scratch}/{tool}/tcl}}}}}}"
