@@ -10,6 +10,7 @@ mod systems;
 mod wrapper;
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -92,4 +93,15 @@ pub fn wait_until(condition: impl Fn() -> bool) {
 /// Shell commands that wait for `condition`, and fail if it has not come true in a minute.
 pub fn until(condition: &str) -> String {
     format!("n=0; until {condition}; do sleep 0.02; n=$((n + 1)); [ $n -lt 3000 ] || exit 1; done")
+}
+
+/// Whatever runs the tests may be ignoring SIGINT, and children inherit that.
+pub fn interruptible(command: &mut Command) -> &mut Command {
+    // SAFETY: signal is safe to call after a fork.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        })
+    }
 }

@@ -21,14 +21,7 @@ fn slow_package(site: &Site, trap: &str) {
 fn start(site: &Site, spec: &str) -> Child {
     let mut command = site.command(&["install", spec]);
     command.process_group(0).stdout(Stdio::null()).stderr(fs::File::create(site.path("stderr")).unwrap());
-    // SAFETY: signal is safe to call after a fork. Whatever runs the tests may be ignoring SIGINT.
-    unsafe {
-        command.pre_exec(|| {
-            libc::signal(libc::SIGINT, libc::SIG_DFL);
-            Ok(())
-        });
-    }
-    command.spawn().unwrap()
+    interruptible(&mut command).spawn().unwrap()
 }
 
 fn grandchild_is_alive(site: &Site) -> bool {

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
-use crate::installing::{package, run_bare, wait_until};
+use crate::installing::{interruptible, package, run_bare, wait_until};
 use cluster::Cluster;
 
 /// Whether it succeeded, and its stderr.
@@ -82,7 +82,8 @@ fn jobs_ask_for_what_is_set_or_recorded_and_are_cancelled_or_taken_up() {
     let settings = "slurm: {cores: 2, account: potters, memory: 1G, packages: {vat: {partition: second, cores: 1, time: 7, memory: 300}}}";
     site.write("home/config/slurm.yaml", settings);
     let start = |count: usize| {
-        let call = cluster.install(&["lid"]).stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        let call =
+            interruptible(&mut cluster.install(&["lid"])).stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
         wait_until(|| fs::read_to_string(site.path("begun")).is_ok_and(|it| it.lines().count() == count));
         wait_until(|| cluster.ask("squeue -h").lines().count() == 3);
         call
