@@ -69,6 +69,9 @@ def measure(bench: Bench) -> Iterator[Row]:
         bench.run(*scopes, "providers", "mpi")
         result, time = stopwatch(lambda: bench.attempt(*scopes, "concretize", "-f"))  # noqa: B023
         if result.returncode == 0:
-            yield Row(f"concretize {name}", time, LIMITS.get(name), spack.beside(time, *scopes, "concretize", "-f"))
+            # Spack would download an include that we skip, and then solve another problem.
+            includes_url = "path: https://" in manifest.read_text()
+            theirs = None if includes_url else spack.beside(time, *scopes, "concretize", "-f")
+            yield Row(f"concretize {name}", time, LIMITS.get(name), theirs)
         else:
             print(f"{name} is refused:\n{result.stderr[result.stderr.find('error:') :]}", file=sys.stderr)
